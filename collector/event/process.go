@@ -1,0 +1,150 @@
+package event
+
+import "time"
+
+// Program is what a process runs.
+type Program struct {
+	// Path is the file that was executed, absolute, with symbolic links kept.
+	Path string
+	// Image is the binary that runs: a link's target, or a script's interpreter.
+	Image string
+	Args  []string
+	// CommandLine stands in for Args on Windows, where a process gets one string.
+	CommandLine string
+	// Truncated is set when any of the above was cut.
+	Truncated bool
+	// Plugin is set when the environment has go-plugin's variables.
+	Plugin bool
+}
+
+// User is who a process runs as.
+type User struct {
+	// ID is a uid in decimal, or a SID.
+	ID   string
+	Name string
+	// Token is set on Windows.
+	Token *Token
+}
+
+// Token is the part of a Windows access token that explains a failed start.
+type Token struct {
+	Session int
+	// Integrity is "low", "medium", "high" and so on, or empty if unknown.
+	Integrity string
+	// AppContainer is the container's SID, or empty.
+	AppContainer string
+}
+
+// Running describes a process whose birth the source did not report.
+type Running struct {
+	ID        ID
+	ParentPID int
+	// Agent is the root of the tree that the process is in: ID itself for an agent.
+	Agent ID
+	// AgentName is the name that the agent's selector gives it. If empty, the
+	// agent is named after its program.
+	AgentName   string
+	Program     Program
+	User        User
+	Descriptors []Descriptor
+}
+
+// Adopt starts the tracing of a process. Parents come before their children.
+type Adopt struct {
+	Header
+	Running
+	// Fresh is set when the process is caught as it starts, so nothing was missed.
+	Fresh bool
+}
+
+// Census lists every traced process that is alive, parents first. It mends
+// whatever events did not tell.
+type Census struct {
+	Header
+	// Since is when the count began. Later events know better than it does.
+	Since     time.Time
+	Processes []Running
+}
+
+// Fork is the birth of a process. The header names the parent and its spawning thread.
+type Fork struct {
+	Header
+	Child ID
+	// LocalPID is the child's pid as its parent knows it, if that differs.
+	LocalPID int
+	// Descriptors are the child's own. A child that is bound to exec at once
+	// may leave out those that exec closes.
+	Descriptors Table
+}
+
+// Exec is a successful exec. On Windows, one follows every Fork.
+type Exec struct {
+	Header
+	Program Program
+	User    User
+	// Descriptors are those that survived.
+	Descriptors Table
+}
+
+// ExecFailed is an exec that returned.
+type ExecFailed struct {
+	Header
+	// Path is absolute.
+	Path string
+	Err  Errno
+	// Oversized names what was too long for E2BIG: "variable NAME" or "argument N".
+	Oversized string
+}
+
+// Load is a library that a process mapped from outside the OS's folders and its own.
+type Load struct {
+	Header
+	Path string
+}
+
+// Exit is the end of a process's last thread.
+type Exit struct {
+	Header
+	Status Status
+}
+
+// Status is how a process ended.
+type Status struct {
+	// Code means nothing if Signal is set.
+	Code int64
+	// Signal is a name such as "SIGKILL".
+	Signal string
+	// Name is Code's symbolic name, such as "STATUS_DLL_INIT_FAILED".
+	Name string
+	// Crashed is set for a fault that has no signal: an unhandled exception on Windows.
+	Crashed bool
+	// OutOfMemory is set when the kernel chose this process to free memory.
+	OutOfMemory bool
+	// InLoader is set when the dynamic loader ended the process.
+	InLoader bool
+}
+
+// Failed reports whether the process ended in any other way than with code 0.
+func (s Status) Failed() bool { return s.Signal != "" || s.Code != 0 }
+
+// Signal is a signal sent to the header's process.
+type Signal struct {
+	Header
+	Name string
+	// SenderPID is 0 if the kernel or a terminal sent it, or a process that can't be seen.
+	SenderPID  int
+	SenderName string
+	// FromKernel is set when no process sent it.
+	FromKernel bool
+}
+
+// Reap is a wait that took a child's status, or that failed with ECHILD.
+type Reap struct {
+	Header
+	// ChildPID is as the waiter knows it. With Err it is the pid that was
+	// asked for, or 0 for any child.
+	ChildPID int
+	// Any is set when the waiter asked for no child in particular.
+	Any bool
+	Err Errno
+}
