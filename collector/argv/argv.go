@@ -1,0 +1,58 @@
+// Package argv reads a command line the same way on every OS.
+package argv
+
+import (
+	"slices"
+	"strings"
+)
+
+var interpreters = []string{
+	"python", "pypy", "perl", "ruby", "node", "nodejs", "php", "lua",
+	"sh", "bash", "dash", "ash", "ksh", "zsh",
+}
+
+// Interpreters returns the stems of the programs that are known by the script they run.
+func Interpreters() []string { return slices.Clone(interpreters) }
+
+// IsInterpreter reports whether the stem of path is one of Interpreters.
+func IsInterpreter(path string) bool { return slices.Contains(interpreters, Stem(path)) }
+
+// Stem is the base name without ".exe" and a version: "python" for /usr/bin/python3.11.
+func Stem(path string) string {
+	name := Base(path)
+	if cut := len(name) - len(".exe"); cut > 0 && strings.EqualFold(name[cut:], ".exe") {
+		name = name[:cut]
+	}
+	end := len(name)
+	for end > 0 && (name[end-1] == '.' || '0' <= name[end-1] && name[end-1] <= '9') {
+		end--
+	}
+	return name[:end]
+}
+
+// Base is what follows the last slash or backslash.
+func Base(path string) string {
+	start := len(path)
+	for start > 0 && path[start-1] != '/' && path[start-1] != '\\' {
+		start--
+	}
+	return path[start:]
+}
+
+// Script returns the script or module in an interpreter's arguments, or "".
+//
+// The kernel probes apply the same rule, so it is simple and can take inline
+// code (perl -e CODE) for a script. Match against the result; never export it.
+func Script(args []string) string {
+	for i := 1; i < len(args); i++ {
+		switch arg := args[i]; {
+		case !strings.HasPrefix(arg, "-"):
+			return arg
+		case arg == "-W", arg == "-X", arg == "-o", arg == "-r":
+			i++
+		case !strings.HasPrefix(arg, "--") && strings.HasSuffix(arg, "c"):
+			return ""
+		}
+	}
+	return ""
+}
