@@ -1,0 +1,66 @@
+// Package words puts counts, durations and untrusted text in front of people.
+package words
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/span"
+)
+
+// Number groups thousands: 2,000.
+func Number(n int) string {
+	s := strconv.Itoa(n)
+	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
+		s = s[:i] + "," + s[i:]
+	}
+	return s
+}
+
+// Count is a number with a noun whose plural ends in s.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Number(n) + " " + noun
+}
+
+// Duration has about three digits: 412µs, 3.4ms, 1.25s, 2m05s.
+func Duration(d time.Duration) string {
+	switch {
+	case d < time.Millisecond:
+		return fmt.Sprintf("%dµs", max(d, 0).Microseconds())
+	case d < 10*time.Millisecond:
+		return fmt.Sprintf("%.1fms", d.Seconds()*1000)
+	case d < time.Second:
+		return fmt.Sprintf("%dms", d.Milliseconds())
+	case d < time.Minute:
+		return fmt.Sprintf("%.2fs", d.Seconds())
+	case d < time.Hour:
+		return fmt.Sprintf("%dm%02ds", d/time.Minute, d%time.Minute/time.Second)
+	default:
+		return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
+	}
+}
+
+// Clip makes s printable, and cuts it to limit characters with an ellipsis.
+// The result shares no memory with s.
+func Clip(s string, limit int) string {
+	// Escaping only lengthens, so the rest of a huge string can be ignored.
+	s = span.Printable(prefix(s, limit+1))
+	if len(prefix(s, limit)) < len(s) {
+		return prefix(s, limit-1) + "…"
+	}
+	return s
+}
+
+func prefix(s string, characters int) string {
+	for i := range s {
+		if characters == 0 {
+			return s[:i]
+		}
+		characters--
+	}
+	return s
+}

@@ -1,0 +1,150 @@
+// Package jsonl writes and reads trace files: OTLP JSON Lines, with one
+// TracesData message a line.
+package jsonl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/exporters"
+	"github.com/kinspan/kinspan/exporters/internal/wire"
+)
+
+// private keeps other users from the paths and arguments in a trace.
+const private = 0o600
+
+const (
+	lineStart = `{"resourceSpans":[`
+	groupEnd  = `]}]}`
+	lineEnd   = groupEnd + "]}\n"
+)
+
+// Writer is an exporters.Destination that writes a trace file.
+type Writer struct {
+	file *os.File
+	// midLine is set while the file ends in a line that was cut off.
+	midLine bool
+	// Buffers, kept between calls.
+	line, groupStart, encoded []byte
+}
+
+// Create opens path and replaces its content. Like a shell, it waits for a
+// FIFO to have a reader.
+func Create(path string) (*Writer, error) { return open(path, true) }
+
+// Append opens path and keeps its content.
+func Append(path string) (*Writer, error) { return open(path, false) }
+
+func open(path string, replace bool) (*Writer, error) {
+	if file, ok, err := openInherited(path); ok {
+		if err != nil {
+			return nil, unwritable(path, err)
+		}
+		return &Writer{file: file}, nil
+	}
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if replace {
+		flags |= os.O_TRUNC
+	}
+	file, err := os.OpenFile(path, flags, private)
+	if err != nil {
+		return nil, unwritable(path, err)
+	}
+	w := &Writer{file: file}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		if replace {
+			// Someone else's file, or one on FAT, is still good to write to.
+			_ = file.Chmod(private)
+		}
+		w.midLine = endsMidLine(path, info.Size())
+	}
+	return w, nil
+}
+
+func unwritable(path string, err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return fmt.Errorf("cannot write %s: %w; name a file in a directory that exists and that you may write to", span.Printable(path), err)
+}
+
+// endsMidLine says yes when it cannot tell, as a blank line does no harm.
+func endsMidLine(path string, size int64) bool {
+	if size == 0 {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer func() { _ = file.Close() }()
+	var last [1]byte
+	_, err = file.ReadAt(last[:], size-1)
+	return err != nil || last[0] != '\n'
+}
+
+// Send writes spans as whole lines. Only a span too large to share a line
+// makes one longer than 1 MiB.
+func (w *Writer) Send(ctx context.Context, spans []*span.Span) error {
+	// This frees a write to a FIFO that nobody reads. Files have no deadlines.
+	defer context.AfterFunc(ctx, func() { _ = w.file.SetWriteDeadline(time.Now()) })()
+
+	written, inLine := 0, 0
+	flush := func() error {
+		if err := w.writeLine(); err != nil {
+			return &exporters.SendError{Err: err, Lost: len(spans) - written}
+		}
+		written, inLine = written+inLine, 0
+		return nil
+	}
+	for _, group := range wire.ByResource(spans) {
+		w.groupStart = appendGroupStart(w.groupStart[:0], group.Resource)
+		for i, s := range group.Spans {
+			w.encoded = appendSpan(w.encoded[:0], s)
+			if inLine > 0 && len(w.line)+len(groupEnd)+len(w.groupStart)+len(w.encoded)+len(lineEnd) >= wire.MaxBytes {
+				if err := flush(); err != nil {
+					return err
+				}
+			}
+			switch {
+			case inLine == 0:
+				w.startLine()
+			case i == 0:
+				w.line = append(append(w.line, groupEnd+","...), w.groupStart...)
+			default:
+				w.line = append(w.line, ',')
+			}
+			w.line = append(w.line, w.encoded...)
+			inLine++
+		}
+	}
+	if inLine == 0 {
+		return nil
+	}
+	return flush()
+}
+
+func (w *Writer) startLine() {
+	w.line = w.line[:0]
+	if w.midLine {
+		w.line = append(w.line, '\n')
+	}
+	w.line = append(append(w.line, lineStart...), w.groupStart...)
+}
+
+func (w *Writer) writeLine() error {
+	w.line = append(w.line, lineEnd...)
+	n, err := w.file.Write(w.line)
+	if n > 0 {
+		w.midLine = w.line[n-1] != '\n'
+	}
+	return err
+}
+
+// Close closes the file.
+func (w *Writer) Close(context.Context) error { return w.file.Close() }

@@ -1,0 +1,337 @@
+package exporters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v7"
+	"github.com/rs/zerolog"
+
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/exporters/internal/words"
+)
+
+const (
+	batchDelay = 100 * time.Millisecond
+	firstRetry = 250 * time.Millisecond
+	// maxRetryGap also bounds how late a backend's return is noticed.
+	maxRetryGap = 10 * time.Second
+	// maxThrottle guards against a backend that asks for a pause of years.
+	maxThrottle = 5 * time.Minute
+	// lastTry is how long Close waits on a destination known to be unreachable.
+	lastTry = 500 * time.Millisecond
+	// blockPatience is how long a blocking Push waits on a failing destination.
+	blockPatience = 30 * time.Second
+)
+
+var (
+	errTooSlow  = errors.New("it did not keep up, and the queue filled")
+	errNoAnswer = errors.New("it did not take them before kinspan had to stop")
+)
+
+// QueueOptions adjust a Queue.
+type QueueOptions struct {
+	// Block makes Push wait for room instead of dropping, unless the
+	// destination has been failing for 30 seconds.
+	Block bool
+}
+
+// Queue feeds one Destination from a goroutine of its own. It batches, retries,
+// and accounts for every span that does not arrive.
+type Queue struct {
+	name        string
+	destination Destination
+	opts        QueueOptions
+
+	wake    chan struct{}
+	closing chan struct{}
+	done    chan struct{}
+	abort   context.CancelFunc
+
+	// These belong to the sending goroutine: a stalled log must not stall Push.
+	failures, warnings, overflows health
+	droppedSeen                   int
+
+	mu      sync.Mutex
+	room    sync.Cond
+	backlog backlog
+	closed  bool
+	// Every span that is pushed and never arrives stays in missing.
+	missing, dropped int
+	lossCause        error
+	// failure is the latest attempt's, if that is to be repeated.
+	failure      *SendError
+	failingSince time.Time
+	closeErr     error
+}
+
+// NewQueue starts a queue. Its messages call the destination by name.
+func NewQueue(name string, d Destination, log zerolog.Logger, opts QueueOptions) *Queue {
+	ctx, abort := context.WithCancel(context.Background())
+	log = log.With().Str("destination", name).Logger()
+	q := &Queue{
+		name: name, destination: d, opts: opts,
+		wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}), abort: abort,
+		failures: health{log: log}, warnings: health{log: log}, overflows: health{log: log},
+	}
+	q.room.L = &q.mu
+	go q.run(ctx)
+	return q
+}
+
+// Push queues spans, and does not keep the slice. When the queue is full it
+// drops them, findings last.
+func (q *Queue) Push(spans []*span.Span) {
+	if len(spans) == 0 {
+		return
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	idle := len(q.backlog.waiting) == 0
+	q.missing += len(spans)
+	for _, s := range spans {
+		e := newEntry(s)
+		for q.opts.Block && !q.backlog.fits(e) && q.worthWaiting() {
+			q.nudge()
+			q.room.Wait()
+			idle = true
+		}
+		if q.closed {
+			return
+		}
+		if n := q.backlog.add(e); n > 0 {
+			q.dropped += n
+			q.lossCause = q.whyStuck(errTooSlow)
+		}
+	}
+	if idle || q.backlog.urgent() {
+		q.nudge()
+	}
+}
+
+func (q *Queue) worthWaiting() bool {
+	return !q.closed && (q.failure == nil || time.Since(q.failingSince) < blockPatience)
+}
+
+func (q *Queue) whyStuck(otherwise error) error {
+	if q.failure != nil {
+		return q.failure.Err
+	}
+	return otherwise
+}
+
+func (q *Queue) nudge() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Close sends what is queued and closes the destination. It gives up when ctx
+// ends, or after one last try if the destination is unreachable. The error
+// covers every span that went missing in the queue's life.
+func (q *Queue) Close(ctx context.Context) error {
+	q.mu.Lock()
+	if !q.closed {
+		q.closed = true
+		close(q.closing)
+		q.room.Broadcast()
+	}
+	q.mu.Unlock()
+
+	finished := q.await(ctx)
+	defer q.abort()
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch {
+	case q.missing > 0:
+		cause := q.lossCause
+		if !finished || cause == nil {
+			cause = errNoAnswer
+		}
+		return fmt.Errorf("%s did not reach %s: %w", words.Count(q.missing, "span"), q.name, oneLine{q.whyStuck(cause)})
+	case !finished:
+		return fmt.Errorf("closing %s: %w", q.name, context.Cause(ctx))
+	case q.closeErr != nil:
+		return fmt.Errorf("closing %s: %w", q.name, oneLine{q.closeErr})
+	}
+	return nil
+}
+
+// await reports whether the sending goroutine finished. It may never: a write
+// to a stopped terminal cannot be interrupted.
+func (q *Queue) await(ctx context.Context) bool {
+	patience := time.After(lastTry)
+	for {
+		select {
+		case <-q.done:
+			return true
+		case <-ctx.Done():
+			return isClosed(q.done)
+		case <-patience:
+			q.mu.Lock()
+			hopeless := q.missing > 0 && q.failure != nil && q.failure.Unreachable
+			q.mu.Unlock()
+			if hopeless {
+				return false
+			}
+		}
+	}
+}
+
+func (q *Queue) run(ctx context.Context) {
+	defer close(q.done)
+	for q.gather() {
+		q.mu.Lock()
+		batch, bytes := q.backlog.take()
+		q.mu.Unlock()
+		if !q.deliver(ctx, batch) {
+			break
+		}
+		q.mu.Lock()
+		q.backlog.release(bytes)
+		q.room.Broadcast()
+		q.mu.Unlock()
+	}
+	err := q.destination.Close(ctx)
+	q.mu.Lock()
+	q.closeErr = err
+	q.mu.Unlock()
+}
+
+// gather waits until a batch is due, and reports whether there is one.
+func (q *Queue) gather() bool {
+	var due <-chan time.Time
+	for {
+		q.mu.Lock()
+		some, urgent, closed := len(q.backlog.waiting) > 0, q.backlog.urgent(), q.closed
+		q.mu.Unlock()
+		if urgent || closed {
+			return some
+		}
+		if some && due == nil {
+			due = time.After(batchDelay)
+		}
+		select {
+		case <-due:
+			return true
+		case <-q.wake:
+		case <-q.closing:
+		}
+	}
+}
+
+// deliver sends a batch until it has arrived or been refused for good. It
+// returns false when it is time to give up on the destination.
+func (q *Queue) deliver(ctx context.Context, batch []*span.Span) bool {
+	gaps := backoff.NewExponentialBackOff()
+	gaps.InitialInterval, gaps.MaxInterval = firstRetry, maxRetryGap
+	gaps.Reset()
+	for {
+		final := isClosed(q.closing)
+		result := asSendError(q.destination.Send(ctx, batch), len(batch))
+		if ctx.Err() != nil {
+			return false
+		}
+		q.record(len(batch), result)
+		q.report(result)
+		if batch = result.Retry; len(batch) == 0 {
+			return true
+		}
+		if final && result.Unreachable {
+			return false
+		}
+		// Closing cuts short a pause of our choosing, but not the backend's.
+		hurry := q.closing
+		if final || result.After > 0 {
+			hurry = nil
+		}
+		select {
+		case <-time.After(max(gaps.NextBackOff(), min(result.After, maxThrottle))):
+		case <-hurry:
+			gaps.Reset()
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// asSendError describes any outcome. Its Err is nil for a success.
+func asSendError(err error, sent int) *SendError {
+	if err == nil {
+		return &SendError{}
+	}
+	if detailed, ok := errors.AsType[*SendError](err); ok {
+		return detailed
+	}
+	return &SendError{Err: err, Lost: sent}
+}
+
+func (q *Queue) record(sent int, result *SendError) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.missing -= sent - result.Lost - len(result.Retry)
+	if result.Lost > 0 {
+		q.lossCause = result.Err
+	}
+	if len(result.Retry) == 0 {
+		q.failure = nil
+		return
+	}
+	if q.failure == nil {
+		q.failingSince = time.Now()
+	}
+	q.failure = result
+	q.room.Broadcast()
+}
+
+func (q *Queue) report(result *SendError) {
+	q.mu.Lock()
+	dropped, closed, backlogged := q.dropped, q.closed, q.backlog.bytes > maxBacklogBytes/2
+	q.mu.Unlock()
+
+	switch {
+	case result.Err == nil:
+		q.failures.recovery().Msg("spans are getting through again")
+	case len(result.Retry) == 0 && result.Lost == 0:
+		q.failures.recovery().Msg("spans are getting through again")
+		q.warnings.trouble().Err(oneLine{result.Err}).Msg("spans were accepted with a warning")
+	case closed:
+		// The error from Close tells of it.
+	case len(result.Retry) > 0:
+		q.failures.trouble().Err(oneLine{result.Err}).Msg("cannot send spans; retrying")
+	default:
+		q.failures.trouble().Err(oneLine{result.Err}).Int("spans", result.Lost).Msg("spans were refused and are lost")
+	}
+
+	switch {
+	case dropped > q.droppedSeen:
+		q.overflows.trouble().Int("dropped", dropped).Msg("the queue is full; dropping spans")
+		q.droppedSeen = dropped
+	case !backlogged:
+		q.overflows.recovery().Int("dropped", dropped).Msg("the queue has room again")
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// oneLine keeps what a backend said from breaking a line or driving a terminal.
+type oneLine struct{ error }
+
+func (e oneLine) Error() string {
+	return words.Clip(strings.Join(strings.Fields(e.error.Error()), " "), 400)
+}
+
+func (e oneLine) Unwrap() error { return e.error }

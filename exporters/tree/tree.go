@@ -1,0 +1,109 @@
+// Package tree shows spans on a terminal.
+package tree
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/exporters/internal/forest"
+	"github.com/kinspan/kinspan/exporters/internal/words"
+)
+
+// Options adjust the view.
+type Options struct{ Colour bool }
+
+// Print writes each trace as a tree, and then the findings.
+func Print(w io.Writer, spans []*span.Span, opts Options) error {
+	p := newPrinter(w, opts)
+	p.traces(spans, "")
+	for _, finding := range forest.Findings(spans) {
+		p.finding(finding)
+	}
+	return p.flush()
+}
+
+// Filter keeps the agent with this pid, or this process and what is below it,
+// and the findings that name any of them as victim or culprit.
+func Filter(spans []*span.Span, pid int) []*span.Span {
+	return forest.Filter(spans, int64(pid))
+}
+
+// printer writes blocks of lines, with a blank line between them.
+type printer struct {
+	out     *bufio.Writer
+	colour  bool
+	started bool
+}
+
+func newPrinter(w io.Writer, opts Options) *printer {
+	return &printer{out: bufio.NewWriterSize(w, 32<<10), colour: opts.Colour}
+}
+
+func (p *printer) startBlock() {
+	if p.started {
+		p.line("")
+	}
+	p.started = true
+}
+
+// line leaves errors to flush. It never splits a line that fits one write, as
+// the traced command and the log share the terminal.
+func (p *printer) line(text string) {
+	if len(text) >= p.out.Available() {
+		_ = p.out.Flush()
+	}
+	_, _ = p.out.WriteString(strings.TrimRight(text, " "))
+	_ = p.out.WriteByte('\n')
+}
+
+func (p *printer) flush() error { return p.out.Flush() }
+
+// traces prints a block for each trace, with the remark in its heading.
+func (p *printer) traces(spans []*span.Span, remark string) {
+	var order []trace.TraceID
+	roots := map[trace.TraceID][]*forest.Node{}
+	for _, root := range forest.Build(spans) {
+		if roots[root.Trace] == nil {
+			order = append(order, root.Trace)
+		}
+		roots[root.Trace] = append(roots[root.Trace], root)
+	}
+	for _, id := range order {
+		p.startBlock()
+		p.heading(roots[id][0].Span, remark)
+		p.table(layOut(roots[id]))
+	}
+}
+
+func (p *printer) heading(first *span.Span, remark string) {
+	when := first.Start
+	if forest.IsCopy(first) {
+		remark, when = "snapshot", first.End
+	}
+	var parts []string
+	if remark != "" {
+		parts = append(parts, p.paint(yellow, remark))
+	}
+	if agent := agentOf(first); agent != "" {
+		parts = append(parts, p.paint(bold, agent))
+	}
+	parts = append(parts, p.paint(dim, when.Format(time.DateTime)+" · trace "+first.Trace.String()))
+	p.line(strings.Join(parts, p.paint(dim, " · ")))
+}
+
+func agentOf(s *span.Span) string {
+	return withPID(words.Clip(s.Attributes.Text(span.AgentName), maxName), s.Attributes.Int(span.AgentPID))
+}
+
+func withPID(name string, pid int64) string {
+	if pid == 0 {
+		return name
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s (pid %d)", name, pid))
+}
