@@ -14,7 +14,7 @@ var secretEndings = strings.Fields(`password passwd passphrase pass pwd secret s
 	credential credentials auth secret-id secret_id secret-string key_base`)
 
 // shellValue is one word of shell text, whose closing quote may have been cut off.
-const shellValue = `(?:(?:\\"[^"]*"|"(?:\\.|[^"\\])*"|'[^']*'|\$\([^)]*\)|\\.|[^\s;&|"'])+|["'].*)`
+const shellValue = `(?:(?:\\"[^"]*"|"(?:\\.|[^"\\])*"|'[^']*'|\$\([^)]*\)?|\\.|[^\s;&|"'])+|["'].*)`
 
 // A shape is a kind of secret. Its pattern's first group is kept, and the rest of the match goes.
 type shape struct {

@@ -78,7 +78,7 @@ func firstArg(p event.Program) (text string, intact bool) {
 }
 
 func namesProgram(arg string, p event.Program) bool {
-	if arg == p.Path || arg == p.Image || arg == argv.Base(p.Path) {
+	if arg != "" && (arg == p.Path || arg == p.Image || arg == argv.Base(p.Path)) {
 		return true
 	}
 	arg = strings.TrimPrefix(arg, "-") // a login shell
@@ -126,13 +126,14 @@ func (r *reader) command() {
 // arguments reads as far as it understands. The caller hides what is left.
 func (r *reader) arguments(program string) {
 	stem := argv.Stem(program)
-	if w, ok := wrappers[stem]; ok {
+	switch w, wraps := wrappers[stem]; {
+	case wraps:
 		r.wrapped(w)
-	} else if shells[stem] {
+	case shells[stem]:
 		r.shellArguments()
-	} else if argv.IsInterpreter(stem) {
+	case argv.IsInterpreter(stem):
 		r.interpreterArguments(interpreters[stem])
-	} else {
+	default:
 		r.plainArguments(stem)
 	}
 }
