@@ -1,0 +1,40 @@
+//go:build linux
+
+// Command demo is a small agent to trace: it starts processes, reads pipes,
+// uses sockets and writes an ACL. It prints nothing unless it fails.
+package main
+
+import (
+	"fmt"
+	"os"
+)
+
+func main() {
+	run := runAgent
+	if len(os.Args) == 2 && os.Args[1] == pluginCommand {
+		run = runPlugin
+	}
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "demo-agent:", err)
+		os.Exit(1)
+	}
+}
+
+func runAgent() error {
+	for _, step := range []struct {
+		name string
+		run  func() error
+	}{
+		{"call the plugin", callPlugin},
+		{"connect to a listener", connectToListener},
+		{"connect to a closed port", connectToClosedPort},
+		{"run a pipeline", runPipeline},
+		{"run a failing command", runFailingCommand},
+		{"share a file", shareFile},
+	} {
+		if err := step.run(); err != nil {
+			return fmt.Errorf("%s: %w", step.name, err)
+		}
+	}
+	return nil
+}
