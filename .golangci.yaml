@@ -1,0 +1,46 @@
+version: "2"
+
+run:
+  build-tags: [real]
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, gocritic, misspell, revive]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    # misspell has no locale here, so it takes British and American spelling alike.
+    depguard:
+      rules:
+        event:
+          files: ["**/collector/event/**", "!$test"]
+          deny:
+            - pkg: github.com/kinspan/kinspan
+              desc: everything imports the events, so they import nothing of ours
+        collector:
+          files: ["**/collector/**", "!$test"]
+          deny:
+            - { pkg: github.com/kinspan/kinspan/bpf, desc: &neutral "the collector is the same on every OS" }
+            - { pkg: github.com/kinspan/kinspan/etw, desc: *neutral }
+            - { pkg: github.com/kinspan/kinspan/dtrace, desc: *neutral }
+            - { pkg: os/exec, desc: *neutral }
+            - { pkg: syscall, desc: *neutral }
+            - { pkg: golang.org/x/sys, desc: *neutral }
+            - { pkg: github.com/kinspan/kinspan/exporters, desc: "the collector does not know where spans go" }
+        sources:
+          files: ["**/bpf/**", "**/etw/**", "**/dtrace/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/kinspan/kinspan/collector/argv
+            - github.com/kinspan/kinspan/collector/event
+            - github.com/kinspan/kinspan/collector/selector
+          deny:
+            - { pkg: github.com/kinspan/kinspan/collector, desc: &events "a source makes events, not spans" }
+            - { pkg: github.com/kinspan/kinspan/exporters, desc: *events }
+
+formatters:
+  enable: [gofumpt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,78 @@
+GO      ?= go
+PREFIX  ?= /usr/local
+VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+PLATFORMS := linux/amd64 linux/arm64 windows/amd64 freebsd/amd64
+BUILD      = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X main.version=$(VERSION)'
+GENERATE   = BPF2GO_CC=clang-14 BPF2GO_STRIP=llvm-strip-14 $(GO) generate ./bpf
+
+.PHONY: build install demo test test-real race lint cross generate check-generated bench clean help FORCE
+
+build: bin/kinspan ## Build bin/kinspan (the default)
+
+install: bin/kinspan ## Copy it to PREFIX/bin (/usr/local)
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/kinspan '$(DESTDIR)$(PREFIX)/bin/kinspan'
+
+demo: bin/kinspan bin/demo-agent ## Trace a small bundled agent and print its tree (root)
+	$(call as-root,bin/kinspan run -- bin/demo-agent)
+
+test: ## Run the tests; kernel tests skip without root, or fail if KINSPAN_REQUIRE_KERNEL=1
+	$(GO) test ./...
+
+test-real: ## Install Jaeger, OpenTofu and Nomad, and test against them (root)
+	rigs=$$(scripts/rig jaeger tofu nomad terraform-provider-null) && \
+		KINSPAN_RIGS=$$rigs $(GO) test -count=1 -tags real ./e2e/...
+
+race: ## Run the tests under the race detector
+	$(GO) test -race ./...
+
+lint: ## Run golangci-lint, and go vet for each platform
+	rigs=$$(scripts/rig golangci-lint) && "$$rigs/bin/golangci-lint" run ./...
+	for p in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${p%/*} GOARCH=$${p#*/} $(GO) vet -trimpath -tags real ./... || exit; \
+	done
+
+cross: ## Build for each platform, into dist/
+	for p in $(PLATFORMS); do \
+		GOOS=$${p%/*} GOARCH=$${p#*/} $(BUILD) -o dist/$${p%/*}-$${p#*/}/ ./cmd/kinspan || exit; \
+	done
+
+generate: ## Compile the BPF programs (clang-14, llvm-14, libbpf-dev)
+	$(GENERATE)
+
+check-generated: ## Fail unless the committed BPF objects match their source
+	scripts/check-generated env $(GENERATE)
+
+bench: bin/kinspan bin/bench bin/storm ## Time a storm of jobs untraced, under kinspan and under bpftrace (root)
+	$(call as-root,bin/bench $(BENCHFLAGS))
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+bin/kinspan:    PACKAGE = ./cmd/kinspan
+bin/demo-agent: PACKAGE = ./demo
+bin/bench:      PACKAGE = ./bench
+
+# Go knows best what is stale. But sudo often lacks Go on its PATH, and then what the user built will do.
+ifneq ($(shell command -v $(GO)),)
+bin/kinspan bin/demo-agent bin/bench: FORCE
+	$(BUILD) -o $@ $(PACKAGE)
+else
+bin/kinspan bin/demo-agent bin/bench:
+	@echo "Go is not on PATH. Install it or, if this is sudo, run 'make $@' without sudo first." >&2; exit 1
+endif
+
+bin/storm: bench/storm/storm.c
+	@mkdir -p bin
+	$(CC) -O2 -Wall -o $@ $<
+
+define as-root
+@if [ "$$(id -u)" != 0 ]; then \
+	printf 'Built. Tracing needs root, so run:\n\n    sudo %s\n\n' '$(strip $(1))' >&2; exit 1; \
+fi
+$(1)
+endef
