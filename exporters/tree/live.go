@@ -54,8 +54,14 @@ func (l *Live) Send(_ context.Context, spans []*span.Span) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, s := range spans {
-		if forest.IsFinding(s) && l.reported.set(forest.FindingKey(s), struct{}{}) {
-			l.printer.finding(s)
+		if forest.IsFinding(s) {
+			if l.reported.set(forest.FindingKey(s), struct{}{}) {
+				l.printer.finding(s)
+			}
+			// With no parent it has no place in a tree, and is no job's root.
+			if !s.Parent.IsValid() {
+				continue
+			}
 		}
 		if l.hold(slim(s)); l.held > maxHeld {
 			l.makeRoom()

@@ -1,0 +1,74 @@
+//go:build unix
+
+package jsonl
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kinspan/kinspan/exporters"
+	"github.com/kinspan/kinspan/exporters/internal/spantest"
+)
+
+func TestFilesArePrivate(t *testing.T) {
+	fresh, existing := filepath.Join(t.TempDir(), "fresh"), filepath.Join(t.TempDir(), "existing")
+	must(t, os.WriteFile(existing, nil, 0o644))
+	write(t, Append, fresh)
+	write(t, Create, existing)
+	for _, path := range []string{fresh, existing} {
+		info, err := os.Stat(path)
+		must(t, err)
+		if info.Mode() != 0o600 {
+			t.Errorf("%s has mode %v", path, info.Mode())
+		}
+	}
+}
+
+func TestFIFO(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "fifo")
+	must(t, unix.Mkfifo(path, 0o600))
+	reader, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	must(t, err)
+	write(t, Append, path, spantest.Typical(2))
+	data, err := io.ReadAll(reader)
+	must(t, err)
+	if got := readWhole(t, data); len(got) != 2 {
+		t.Errorf("read %d spans", len(got))
+	}
+
+	w, err := Create(path)
+	must(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if failure, ok := errors.AsType[*exporters.SendError](w.Send(ctx, spantest.Typical(500))); !ok || failure.Lost != 500 {
+		t.Errorf("a write that nobody read gave %v", failure)
+	}
+	must(t, errors.Join(w.Close(t.Context()), reader.Close()))
+}
+
+func TestRedirectedStdoutKeepsWhatOthersWrote(t *testing.T) {
+	const marker = "KINSPAN_TEST_STDOUT"
+	spans := spantest.Typical(1)
+	if os.Getenv(marker) != "" {
+		write(t, Create, "/dev/stdout", spans)
+		return
+	}
+	out, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	must(t, err)
+	_, err = out.WriteString("before\n")
+	must(t, err)
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env, child.Stdout = append(os.Environ(), marker+"=1"), out
+	must(t, errors.Join(child.Run(), out.Close()))
+	if got := content(t, out.Name()); !bytes.HasPrefix(got, []byte("before\n"+string(encode(t, spans))+"PASS")) {
+		t.Errorf("stdout holds %s", got)
+	}
+}
