@@ -108,9 +108,14 @@ func (f *float) UnmarshalJSON(data []byte) error {
 type isError bool
 
 func (e *isError) UnmarshalJSON(data []byte) error {
-	code := string(bytes.Trim(data, `"`))
-	*e = code == strconv.Itoa(wire.StatusError) || code == "STATUS_CODE_ERROR"
-	return nil
+	if bytes.HasPrefix(data, []byte(`"STATUS_CODE_`)) {
+		*e = string(data) == `"STATUS_CODE_ERROR"`
+		return nil
+	}
+	var code integer
+	err := code.UnmarshalJSON(data)
+	*e = code == wire.StatusError
+	return err
 }
 
 // decoder gives the spans of equal resources one pointer, as the collector does.

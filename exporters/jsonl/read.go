@@ -42,6 +42,9 @@ func Read(r io.Reader) (spans []*span.Span, damage []error, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
+		if !recognised && string(l.text) == "[" {
+			return nil, nil, errors.New("not a trace file: it is a JSON array; jq -c '.[]' turns one into lines")
+		}
 		found, fault := decodeLine(&d, l)
 		spans = append(spans, found...)
 		recognised = recognised || fault == nil || looksLikeTraces(l.text)

@@ -61,15 +61,16 @@ func TestOtherSpellings(t *testing.T) {
 		must(t, json.Indent(&indented, []byte(line), "", "  "))
 	}
 	for name, text := range map[string]string{
-		"BOMs":           "\ufeff" + strings.Replace(original, "\n", "\n\ufeff", 1),
-		"blank lines":    "\n" + strings.ReplaceAll(original, "\n", "\r\n \r\n"),
-		"no last break":  strings.TrimSpace(original),
-		"NUL padding":    "\x00\x00\x00" + original + "\x00\x00",
-		"UTF-16LE":       utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":       utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16, no BOM": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"indented":       indented.String(),
-		"other signals":  `{"resourceLogs":[{}]}` + "\n{}\n" + original,
+		"BOMs":              "\ufeff" + strings.Replace(original, "\n", "\n\ufeff", 1),
+		"blank lines":       "\n" + strings.ReplaceAll(original, "\n", "\r\n \r\n"),
+		"no last break":     strings.TrimSpace(original),
+		"NUL padding":       "\x00\x00\x00" + original + "\x00\x00",
+		"UTF-16LE":          utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":          utf16(unicode.BigEndian, unicode.UseBOM),
+		"UTF-16, no BOM":    utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"indented":          indented.String(),
+		"numbers as floats": strings.ReplaceAll(original, `"code":2`, `"code":2.0`),
+		"other signals":     `{"resourceLogs":[{}]}` + "\n{}\n" + original,
 		"another writer": strings.NewReplacer(
 			`"intValue":"812"`, `"intValue":812`, `"code":2`, `"code":"STATUS_CODE_ERROR"`,
 			`"kind":1`, `"flags":256,"future":{"a":[1]},"kind":"SPAN_KIND_INTERNAL"`,
@@ -126,6 +127,7 @@ func TestNotATraceFile(t *testing.T) {
 		"hello\nworld\n":           "it is not JSON",
 		"\x7fELF\x02\x01":          "it is not JSON",
 		"\x1f\x8b\x08":             "compressed",
+		"[\n{}\n]":                 "JSON array",
 		`{"data":[]}`:              "no resourceSpans",
 		"[1,\n2]":                  "one JSON object a line",
 		`{"resourceMetrics":[{}]}`: "metrics or logs",

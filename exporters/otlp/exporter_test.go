@@ -164,7 +164,7 @@ func TestRetryDialsAgainAtOnce(t *testing.T) {
 		e := connect(t, b.address, protocol)
 		must(t, e.Send(t.Context(), spantest.Typical(1)))
 		b.stop()
-		mustFail(t, e, spantest.Typical(1))
+		_ = mustFail(t, e, spantest.Typical(1))
 		if got := mustFail(t, e, spantest.Typical(1)); !got.Unreachable || !strings.HasPrefix(got.Error(), "dial tcp") {
 			t.Errorf("got %v, unreachable %v", got, got.Unreachable)
 		}
