@@ -41,6 +41,14 @@ type ACLEntry struct {
 	Named bool
 }
 
+// MaskEntry is the Who of the entry that limits every named one in a POSIX ACL.
+const MaskEntry = "mask:"
+
+// POSIXRights spells the lowest three bits of a mode.
+func POSIXRights(bits uint32) string {
+	return [8]string{"---", "--x", "-w-", "-wx", "r--", "r-x", "rw-", "rwx"}[bits&7]
+}
+
 func (e ACLEntry) String() string { return e.Who + ":" + e.Rights }
 
 // ACLWrite is an attempt to change a file's ACL, mode or owner.

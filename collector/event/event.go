@@ -46,6 +46,7 @@ type Tick struct {
 type Lost struct {
 	Header
 	Count uint64
-	// Since is the earliest time that a dropped event can have had.
-	Since time.Time
+	// The dropped events lie between Since and Until. Until may be after
+	// Time, when loss is noticed ahead of events that are still queued.
+	Since, Until time.Time
 }

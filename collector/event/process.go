@@ -89,8 +89,7 @@ type Exec struct {
 // ExecFailed is an exec that returned.
 type ExecFailed struct {
 	Header
-	// Path is absolute.
-	Path string
+	File File
 	Err  Errno
 	// Oversized names what was too long for E2BIG: "variable NAME" or "argument N".
 	Oversized string
@@ -122,6 +121,8 @@ type Status struct {
 	OutOfMemory bool
 	// InLoader is set when the dynamic loader ended the process.
 	InLoader bool
+	// Library is the last one that the loader failed to find, if it gave up then.
+	Library string
 }
 
 // Failed reports whether the process ended in any other way than with code 0.

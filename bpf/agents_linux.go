@@ -1,0 +1,210 @@
+package bpf
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/kinspan/kinspan/collector/argv"
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
+)
+
+const (
+	maxSelectors = 250
+	// maxSelectorSize fits a selector_key, with its NUL.
+	maxSelectorSize = 255
+)
+
+// agents applies the selectors: here to what already runs, and through the kernel to what starts later.
+type agents struct {
+	rules   []rule
+	cgroups cgroups
+}
+
+// rule is a selector in the form that the kernel will meet, with its number there.
+type rule struct {
+	selector.Selector
+	number uint32
+}
+
+func newAgents(selectors []selector.Selector) (a *agents, err error) {
+	if len(selectors) > maxSelectors {
+		return nil, fmt.Errorf("%d selectors are too many: the limit is %d", len(selectors), maxSelectors)
+	}
+	a = new(agents)
+	for i, s := range selectors {
+		values, err := a.spellings(s)
+		if err != nil {
+			return nil, fmt.Errorf("%v: %w", s, err)
+		}
+		for _, value := range values {
+			if len(value) > maxSelectorSize {
+				return nil, fmt.Errorf("%v: longer than the limit of %d bytes", s, maxSelectorSize)
+			}
+			a.rules = append(a.rules, rule{selector.Selector{Kind: s.Kind, Value: value}, uint32(i + 1)})
+		}
+	}
+	return a, nil
+}
+
+// spellings checks a selector against this host, and returns the values that stand for it.
+func (a *agents) spellings(s selector.Selector) (values []string, err error) {
+	switch s.Kind {
+	case selector.PID:
+		return []string{s.Value}, checkPID(s.Value)
+	case selector.Exe:
+		given, err := filepath.Abs(s.Value)
+		if target, _ := filepath.EvalSymlinks(given); target != "" && target != given {
+			return []string{given, target}, nil
+		}
+		return []string{given}, err
+	case selector.Unit, selector.Cgroup:
+		if a.cgroups, err = findCgroups(); err != nil {
+			return nil, err
+		}
+		return []string{below(s.Value, a.cgroups.mountPoint)}, nil
+	default:
+		return []string{s.Value}, nil
+	}
+}
+
+func checkPID(value string) error {
+	pid, _ := strconv.Atoi(value)
+	switch leader := statusField(pid, "Tgid"); leader {
+	case 0:
+		return errors.New("no such process: check the pid, or use --name to wait for the agent to start")
+	case os.Getpid():
+		return errors.New("that is kinspan itself: give the agent's pid")
+	case pid:
+		return nil
+	default:
+		return fmt.Errorf("that is a thread: give its process, %d", leader)
+	}
+}
+
+func (a *agents) uses(kinds ...selector.Kind) bool {
+	return slices.ContainsFunc(a.rules, func(r rule) bool { return slices.Contains(kinds, r.Kind) })
+}
+
+func (a *agents) byCgroup() bool  { return a.uses(selector.Unit, selector.Cgroup) }
+func (a *agents) byProgram() bool { return a.uses(selector.Name, selector.Exe) }
+
+// adopt traces the agents that run now, and has the kernel catch later ones.
+func (a *agents) adopt(p *probes, c *census) ([]event.Event, error) {
+	if len(a.rules) == 0 {
+		return nil, nil
+	}
+	// Were the kernel matching already, it could take an agent's child for a new agent.
+	first, err := a.adoptRunning(p, c, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.install(p); err != nil {
+		return nil, fmt.Errorf("give the selectors to the kernel: %w", err)
+	}
+	events, err := a.adoptRunning(p, c, first)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range a.rules {
+		if r.Kind == selector.PID && !slices.ContainsFunc(events, func(e event.Event) bool { return r.Matches(e.Head().Process.PID, event.Program{}) }) {
+			return nil, fmt.Errorf("%v: that process has exited", r.Selector)
+		}
+	}
+	return events, nil
+}
+
+func (a *agents) adoptRunning(p *probes, c *census, adopted []event.Event) ([]event.Event, error) {
+	roots, err := a.running()
+	if err != nil {
+		return nil, err
+	}
+	for pid, number := range roots {
+		if err := p.Wanted.Put(uint32(pid), number); err != nil {
+			return nil, fmt.Errorf("adopt process %d: %w", pid, err)
+		}
+		defer func() { _ = p.Wanted.Delete(uint32(pid)) }()
+	}
+	return c.adopt(adopted)
+}
+
+// running finds the processes that match and have no ancestor that does.
+func (a *agents) running() (map[int]uint32, error) {
+	all, err := procfs.AllProcs()
+	if err != nil {
+		return nil, fmt.Errorf("list processes: %w", err)
+	}
+	matched := map[int]uint32{}
+	for _, process := range all {
+		if number := a.match(process.PID); number != 0 && process.PID != os.Getpid() {
+			matched[process.PID] = number
+		}
+	}
+	roots := map[int]uint32{}
+	for pid, number := range matched {
+		ancestor := statusField(pid, "PPid")
+		for ancestor != 0 && matched[ancestor] == 0 {
+			ancestor = statusField(ancestor, "PPid")
+		}
+		if ancestor == 0 {
+			roots[pid] = number
+		}
+	}
+	return roots, nil
+}
+
+func (a *agents) match(pid int) uint32 {
+	var program event.Program
+	var cgroup string
+	if a.byProgram() {
+		program = runningProgram(pid)
+	}
+	if a.byCgroup() {
+		cgroup = a.cgroups.of(pid)
+	}
+	for _, r := range a.rules {
+		if r.Matches(pid, program) || inCgroup(r.Selector, cgroup) {
+			return r.number
+		}
+	}
+	return 0
+}
+
+func (a *agents) install(p *probes) (err error) {
+	put := func(kind traceSelectorKind, text string, number uint32) {
+		key := traceSelectorKey{Kind: uint8(kind)}
+		copy(key.Text[:], text)
+		err = errors.Join(err, p.Selectors.Put(key, number))
+	}
+	for _, name := range argv.Interpreters() {
+		put(traceSelectorKindSELECT_INTERPRETER, name, 1)
+	}
+	// Backwards, so that the first of two equal selectors wins.
+	for _, r := range slices.Backward(a.rules) {
+		switch r.Kind {
+		case selector.Name:
+			put(traceSelectorKindSELECT_NAME, r.Value, r.number)
+		case selector.Exe:
+			put(traceSelectorKindSELECT_EXE, r.Value, r.number)
+			put(traceSelectorKindSELECT_EXE, deepestFirst(r.Value), r.number)
+		case selector.Unit:
+			put(traceSelectorKindSELECT_UNIT, r.Value, r.number)
+		case selector.Cgroup:
+			put(traceSelectorKindSELECT_CGROUP, deepestFirst(r.Value), r.number)
+		}
+	}
+	return errors.Join(err, p.SelectByProgram.Set(a.byProgram()), p.SelectByCgroup.Set(a.byCgroup()))
+}
+
+func deepestFirst(path string) string {
+	names := strings.Split(strings.TrimPrefix(path, "/"), "/")
+	slices.Reverse(names)
+	return strings.Join(names, "\x00")
+}

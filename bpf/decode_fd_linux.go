@@ -1,0 +1,79 @@
+package bpf
+
+import (
+	"net/netip"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+var kinds = [256]event.Kind{
+	traceFdKindFD_PIPE:     event.Pipe,
+	traceFdKindFD_FIFO:     event.FIFO,
+	traceFdKindFD_PAIR:     event.SocketPair,
+	traceFdKindFD_LISTENER: event.Listener,
+}
+
+var hows = [256]event.How{
+	traceFdHowHOW_CREATE:  event.ByCreate,
+	traceFdHowHOW_DUP:     event.ByDup,
+	traceFdHowHOW_OPEN:    event.ByOpen,
+	traceFdHowHOW_RECEIVE: event.ByReceive,
+	traceFdHowHOW_CLOSE:   event.ByClose,
+}
+
+func (d *decoder) fd(h event.Header, in *cursor) event.Event {
+	r := take[traceFdRecord](in).Descriptor
+	descriptor := descriptorOf(r)
+	if descriptor.Kind == event.Listener {
+		descriptor.Address = new(addressOf(take[traceAddress](in)))
+	} else if len(in.rest) > 0 {
+		descriptor.Address = &event.Address{Path: in.walk(len(in.rest))}
+	}
+	if traceFdHow(r.How) == traceFdHowHOW_TABLE {
+		d.tables[h.Process] = append(d.tables[h.Process], descriptor)
+		return nil
+	}
+	return &event.SetFD{Header: h, Descriptor: descriptor, How: hows[r.How]}
+}
+
+// takeTable collects the entries that came ahead of a record, which says how many were sent.
+func (d *decoder) takeTable(owner event.ID, sent int32) event.Table {
+	entries := d.tables[owner]
+	delete(d.tables, owner)
+	return event.Table{Entries: entries, Known: len(entries) == int(sent)}
+}
+
+// forgetTables drops entries whose record may have been lost.
+func (d *decoder) forgetTables() { clear(d.tables) }
+
+func descriptorOf(r traceDescriptor) event.Descriptor {
+	d := event.Descriptor{
+		FD: int(r.Fd), Kind: kinds[r.Kind], CloseOnExec: r.CloseOnExec != 0,
+		End:    event.End(r.Mode), // the same bits as FMODE_READ and FMODE_WRITE
+		Object: event.Object{Number: r.Inode},
+	}
+	if d.Kind == event.FIFO {
+		d.Object.Device = r.Related
+	} else {
+		d.Peer.Number = r.Related
+	}
+	return d
+}
+
+func addressOf(r traceAddress) event.Address {
+	address := event.Address{Scope: uint64(r.Netns)}
+	name := r.Bytes[:min(int(r.Length), len(r.Bytes))]
+	switch {
+	case r.Family == unix.AF_INET:
+		address.IP = netip.AddrPortFrom(netip.AddrFrom4([4]byte(r.Bytes[:])), r.Port)
+	case r.Family == unix.AF_INET6:
+		address.IP = netip.AddrPortFrom(netip.AddrFrom16([16]byte(r.Bytes[:])).Unmap(), r.Port)
+	case len(name) > 0 && name[0] == 0:
+		address.Path = "@" + cString(name[1:])
+	default:
+		address.Path = cString(name)
+	}
+	return address
+}

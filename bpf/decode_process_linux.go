@@ -1,0 +1,75 @@
+package bpf
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+// agentName is for a selector's number in the kernel, which counts from 1.
+func (d *decoder) agentName(number uint32) string {
+	if number == 0 || int(number) > len(d.selectors) {
+		return ""
+	}
+	return d.selectors[number-1].AgentName()
+}
+
+func (d *decoder) adopt(h event.Header, r traceAdoptRecord) event.Event {
+	return &event.Adopt{Header: h, Fresh: true, Running: event.Running{
+		ID: h.Process, ParentPID: int(r.Parent), Agent: h.Process, AgentName: d.agentName(r.Selector),
+		User: d.users.lookUp(r.Uid), Descriptors: d.takeTable(h.Process, r.Entries).Entries,
+	}}
+}
+
+func (d *decoder) fork(h event.Header, r traceForkRecord) event.Event {
+	h.Thread = int(r.Thread)
+	child := idOf(r.Child)
+	return &event.Fork{Header: h, Child: child, LocalPID: int(r.LocalPid), Descriptors: d.takeTable(child, r.Entries)}
+}
+
+func (d *decoder) exec(h event.Header, in *cursor) event.Event {
+	r := take[traceExecRecord](in)
+	program := event.Program{Path: in.path(r.Path), Truncated: r.Truncated != 0, Plugin: r.Plugin != 0}
+	program.Image = in.walk(int(r.ImageSize))
+	program.Args = nulTerminated(in.bytes(int(r.ArgsSize)))
+	// A path through a descriptor or /proc means nothing once the process has gone.
+	if strings.HasPrefix(program.Path, "/proc/") || strings.HasPrefix(program.Path, "/dev/fd/") {
+		program.Path = program.Image
+	}
+	return &event.Exec{Header: h, Program: program, User: d.users.lookUp(r.Uid), Descriptors: d.takeTable(h.Process, r.Entries)}
+}
+
+func decodeExecFailed(h event.Header, err event.Errno, in *cursor) event.Event {
+	r := take[traceExecFailedRecord](in)
+	e := &event.ExecFailed{Header: h, File: event.File{Path: in.path(r.Path), Scope: r.Scope}, Err: err}
+	if r.LongVariable[0] != 0 {
+		e.Oversized = "a variable"
+		if name, _, found := strings.Cut(cString(r.LongVariable[:]), "="); found {
+			e.Oversized = "variable " + name
+		}
+	} else if r.LongArgument != 0 {
+		e.Oversized = fmt.Sprintf("argument %d", r.LongArgument-1)
+	}
+	return e
+}
+
+// loaderFailure is the exit code of a loader that misses a library.
+const loaderFailure = 127
+
+func decodeExit(h event.Header, in *cursor) event.Event {
+	r := take[traceExitRecord](in)
+	status := event.Status{OutOfMemory: r.OutOfMemory != 0, InLoader: r.InLoader != 0}
+	if wait := unix.WaitStatus(r.WaitStatus); wait.Signaled() {
+		status.Signal = signalName(wait.Signal())
+	} else {
+		status.Code = int64(wait.ExitStatus())
+	}
+	if name := path.Base(cString(in.rest)); status.Code == loaderFailure && strings.Contains(name, ".so") && name != "ld.so.cache" {
+		status.InLoader, status.Library = true, name
+	}
+	return &event.Exit{Header: h, Status: status}
+}

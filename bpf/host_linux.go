@@ -1,0 +1,40 @@
+package bpf
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+const kernelBTF = "/sys/kernel/btf/vmlinux"
+
+// CheckHost says, with the remedy, why this process can't trace; or returns nil.
+func CheckHost() error {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return fmt.Errorf("read this process's capabilities: %w", err)
+	}
+	has := func(capability int) bool { return sets[capability/32].Effective&(1<<(capability%32)) != 0 }
+	if !has(unix.CAP_SYS_ADMIN) && (!has(unix.CAP_BPF) || !has(unix.CAP_PERFMON)) {
+		return errors.New("tracing needs root: run it with sudo, or grant CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE")
+	}
+	if _, err := os.Stat(kernelBTF); err != nil {
+		return fmt.Errorf("no BTF at %s: use Linux 5.10 or later built with CONFIG_DEBUG_INFO_BTF, and have /sys mounted", kernelBTF)
+	}
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return errors.New("/proc is missing or shows another pid namespace: mount this namespace's own")
+	}
+	return nil
+}
+
+func loadError(err error) error {
+	// The library blames the memlock limit for every EPERM, which is rarely the cause.
+	if errors.Is(err, unix.EPERM) {
+		return errors.New("the kernel refused to load BPF programs: run as the host's root, outside a user namespace, and check seccomp, lockdown and (on 5.10) ulimit -l")
+	}
+	return fmt.Errorf("load the probes, which need Linux 5.10 or later: %w", err)
+}

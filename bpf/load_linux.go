@@ -1,0 +1,139 @@
+package bpf
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+	"github.com/cilium/ebpf/rlimit"
+	"golang.org/x/sys/unix"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+// probes are the loaded programs and their attachments.
+type probes struct {
+	traceObjects
+	hooks          []*ebpf.Program
+	links          []link.Link
+	processes, fds *link.Iter
+}
+
+func loadProbes(options Options, agents *agents) (*probes, error) {
+	spec, err := prepare(loadTrace)
+	if err != nil {
+		return nil, err
+	}
+	var specs traceSpecs
+	if err := spec.Assign(&specs); err != nil {
+		return nil, err
+	}
+	if options.ringSize != 0 {
+		spec.Maps["ring"].MaxEntries = options.ringSize
+	}
+	handlers, socketcalls := handlersFor(options.Families)
+	if err := errors.Join(
+		specs.CollectorPid.Set(uint32(os.Getpid())),
+		specs.CgroupRoot.Set(agents.cgroups.rootID),
+		specs.TracePipes.Set(options.Families.Has(event.Pipes)),
+		specs.TraceSockets.Set(options.Families.Has(event.Sockets)),
+		specs.Handlers.Set(handlers),
+		specs.SocketcallOps.Set(socketcalls),
+	); err != nil {
+		return nil, fmt.Errorf("configure the probes: %w", err)
+	}
+
+	p := new(probes)
+	if err := spec.LoadAndAssign(&p.traceObjects, nil); err != nil {
+		return nil, loadError(err)
+	}
+	// Exit comes first, so that nothing is added to the traced set that won't be removed.
+	p.hooks = []*ebpf.Program{p.OnExit, p.OnFork, p.OnExec, p.OnSignal, p.OnSysExit}
+	if options.Families.Has(event.Sockets) {
+		p.hooks = append(p.hooks, p.OnTcp)
+	}
+	if agents.byCgroup() {
+		p.hooks = append(p.hooks, p.OnCgroup)
+	}
+	if err := p.attach(); err != nil {
+		p.close()
+		return nil, loadError(err)
+	}
+	return p, nil
+}
+
+// prepare checks that this process can load programs, and tells them where it stands.
+func prepare(load func() (*ebpf.CollectionSpec, error)) (*ebpf.CollectionSpec, error) {
+	if err := CheckHost(); err != nil {
+		return nil, err
+	}
+	// Only kernels before 5.11 count BPF memory against this limit; there, loading will say so.
+	_ = rlimit.RemoveMemlock()
+
+	var namespace unix.Stat_t
+	if err := unix.Stat("/proc/self/ns/pid", &namespace); err != nil {
+		return nil, fmt.Errorf("read /proc/self/ns/pid: %w: mount /proc for this pid namespace", err)
+	}
+	spec, err := load()
+	if err != nil {
+		return nil, err
+	}
+	return spec, spec.Variables["collector_pidns"].Set(uint32(namespace.Ino))
+}
+
+func (p *probes) attach() (err error) {
+	for _, hook := range p.hooks {
+		l, err := link.AttachTracing(link.TracingOptions{Program: hook})
+		if err != nil {
+			return fmt.Errorf("attach %v: %w", hook, err)
+		}
+		p.links = append(p.links, l)
+	}
+	if p.processes, err = link.AttachIter(link.IterOptions{Program: p.CensusProcesses}); err != nil {
+		return err
+	}
+	p.links = append(p.links, p.processes)
+	if p.fds, err = link.AttachIter(link.IterOptions{Program: p.CensusFds}); err != nil {
+		return err
+	}
+	p.links = append(p.links, p.fds)
+	return nil
+}
+
+func (p *probes) close() {
+	// Each detach can wait out an RCU grace period, so they wait together.
+	var detached sync.WaitGroup
+	for _, l := range p.links {
+		detached.Go(func() { _ = l.Close() })
+	}
+	detached.Wait()
+	_ = p.Close()
+}
+
+// iterate runs an iterator and returns the structs that it wrote.
+func iterate[T any](iter *link.Iter) ([]T, error) {
+	output, err := iter.Open()
+	if err != nil {
+		return nil, fmt.Errorf("start an iterator: %w", err)
+	}
+	defer func() { _ = output.Close() }()
+
+	var raw []byte
+	for done := false; !done; {
+		part, err := io.ReadAll(output)
+		raw = append(raw, part...)
+		// The kernel pauses with EAGAIN after a million objects that wrote nothing.
+		if done = err == nil; !done && !errors.Is(err, unix.EAGAIN) {
+			return nil, fmt.Errorf("read an iterator: %w", err)
+		}
+	}
+	var records []T
+	for in := (cursor{rest: raw}); len(in.rest) > 0 && !in.short; {
+		records = append(records, take[T](&in))
+	}
+	return records, nil
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Records of varying length are drafted here, since the stack is too small.
+#pragma once
+#include "ring.h"
+
+enum { DRAFT_LAST_OFFSET = 16384, DRAFT_CHUNK = 8192 };
+
+// A program can be interrupted by another, but never by itself: each has its own draft.
+enum drafter { BY_CALL, BY_EXEC, BY_CGROUP, DRAFTERS };
+
+enum selector_kind { SELECT_NAME, SELECT_EXE, SELECT_UNIT, SELECT_CGROUP, SELECT_INTERPRETER };
+
+struct selector_key {
+	u8 kind;
+	u8 text[NAME_MAX + 1];
+} __attribute__((aligned(8)));
+
+struct draft {
+	// Kept here, not in a register, so that every round of a loop looks the same to the verifier.
+	u32 size;
+	u32 truncated;
+	struct selector_key key;
+	u8 data[DRAFT_LAST_OFFSET + DRAFT_CHUNK];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, DRAFTERS);
+	__type(key, u32);
+	__type(value, struct draft);
+} drafts SEC(".maps");
+
+static __always_inline struct draft *draft_of(u32 drafter)
+{
+	return bpf_map_lookup_elem(&drafts, &drafter);
+}
+
+// begin starts a draft with a zeroed fixed part.
+static __always_inline void *begin(struct draft *draft, u64 size)
+{
+	__builtin_memset(draft->data, 0, size);
+	draft->size = size;
+	draft->truncated = false;
+	return draft->data;
+}
+
+static __always_inline u8 *draft_at(struct draft *draft, u32 offset)
+{
+	return draft->data + at_most(offset, DRAFT_LAST_OFFSET);
+}
+
+static __always_inline u8 *draft_end(struct draft *draft)
+{
+	return draft_at(draft, *(volatile u32 *)&draft->size);
+}
+
+// grow takes in what a bpf_probe_read_*_str call wrote at the end, and returns its size.
+static __always_inline u32 grow(struct draft *draft, long written)
+{
+	if (written < 0) {
+		draft->truncated = true;
+		return 0;
+	}
+	draft->size += written;
+	return written;
+}
+
+static __always_inline u32 append_user_bytes(struct draft *draft, u64 from, u64 size)
+{
+	u64 kept = at_most(size, DRAFT_CHUNK);
+
+	if (kept < size)
+		draft->truncated = true;
+	return grow(draft, bpf_probe_read_user(draft_end(draft), kept, (void *)from) ?: kept);
+}
+
+static __always_inline void emit_draft(struct draft *draft, enum record_type type, const struct process_id *process)
+{
+	emit((struct header *)draft->data, at_most(draft->size, sizeof(draft->data)), type, process);
+}

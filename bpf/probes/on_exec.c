@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// sched_process_exec fires once an exec can no longer fail. Other threads are
+// gone, close-on-exec has been applied, and the new arguments are in memory.
+#include "select.h"
+#include "table.h"
+
+enum { MAX_VARIABLES = 2048 };
+
+static __always_inline bool starts_with(const u8 *text, const char *prefix, int size)
+{
+	for (int i = 0; i < size; i++)
+		if (text[i] != prefix[i])
+			return false;
+	return true;
+}
+
+#define STARTS_WITH(text, literal) starts_with(text, literal, sizeof(literal) - 1)
+
+// step_over returns the size of the environment string at address, or 0 if it marks a plugin.
+GLOBAL int step_over(u64 address)
+{
+	struct draft *draft = draft_of(BY_EXEC);
+	u8 *text;
+	long size;
+
+	if (!draft)
+		return -1;
+	text = draft_end(draft);
+	size = bpf_probe_read_user_str(text, DRAFT_CHUNK, (void *)address);
+	if (size > 0 && (STARTS_WITH(text, "PLUGIN_MIN_PORT=") || STARTS_WITH(text, "PLUGIN_PROTOCOL_VERSIONS=")))
+		return 0;
+	return size == DRAFT_CHUNK ? size - 1 : size;
+}
+
+// is_plugin looks for go-plugin's variables. The environment itself is never sent.
+GLOBAL int is_plugin(u64 next, u64 end)
+{
+	for (int i = 0; i < MAX_VARIABLES && next < end; i++) {
+		int size = step_over(next);
+
+		if (size <= 0)
+			return !size;
+		next += size;
+	}
+	return false;
+}
+
+static __always_inline void select_agent(u64 filename)
+{
+	int selector = select_by_program ? match_program(filename) : 0;
+
+	// A process that was cloned straight into a cgroup never moved there.
+	if (!selector && select_by_cgroup)
+		selector = match_cgroup(BY_EXEC, (u64)current);
+	if (selector)
+		adopt((u64)current, selector);
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(u64 *ctx)
+{
+	const char *filename = BPF_CORE_READ((struct linux_binprm *)ctx[2], filename);
+	struct mm_struct *mm = BPF_CORE_READ(current, mm);
+	struct draft *draft = draft_of(BY_EXEC);
+	struct process *process = find(current_tgid());
+	struct exec_record *record;
+	u64 args;
+
+	if (!process) {
+		select_agent((u64)filename);
+		process = find(current_tgid());
+	}
+	if (!process || !draft)
+		return 0;
+	__builtin_memset(process->marked, 0, sizeof(process->marked));
+	process->loader_entry = process->glibc_loader = process->loader_missed = 0;
+
+	record = begin(draft, sizeof(*record));
+	record->uid = BPF_CORE_READ(current, cred, euid.val);
+	record->entries = report_table((u64)current, false);
+	record->plugin = is_plugin(BPF_CORE_READ(mm, env_start), BPF_CORE_READ(mm, env_end));
+	record->path.name = grow(draft, bpf_probe_read_kernel_str(draft_end(draft), PATH_MAX, filename));
+	if (draft->data[sizeof(*record)] != '/')
+		record->path.directory = append_directory(BY_EXEC, AT_FDCWD);
+	record->image_size = append_file(BY_EXEC, BPF_CORE_READ(mm, exe_file));
+	args = BPF_CORE_READ(mm, arg_start);
+	record->args_size = append_user_bytes(draft, args, BPF_CORE_READ(mm, arg_end) - args);
+	record->truncated = draft->truncated;
+	emit_draft(draft, RECORD_EXEC, &process->id);
+	return 0;
+}

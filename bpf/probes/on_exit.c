@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// sched_process_exit fires for each thread. The process ends with the last
+// one, which need not be the leader.
+#include "loader.h"
+
+enum { SIGNAL_GROUP_EXIT = 4 };
+
+// What wait will give the parent.
+static __always_inline u32 wait_status(struct task_struct *task)
+{
+	if (BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT)
+		return BPF_CORE_READ(task, signal, group_exit_code);
+	return BPF_CORE_READ(task, group_leader, exit_code);
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(u64 *ctx)
+{
+	struct task_struct *task = (void *)ctx[0];
+	u32 tgid = task->tgid;
+	struct process *process = find(tgid);
+	struct { struct exit_record exit; struct library library; } record;
+	u64 size = sizeof(record.exit);
+
+	if (!process || !has_exited(task))
+		return 0;
+	__builtin_memset(&record.exit, 0, sizeof(record.exit));
+	record.exit.wait_status = wait_status(task);
+	record.exit.out_of_memory = record.exit.wait_status == SIGKILL && BPF_CORE_READ(task, signal, oom_mm);
+	if (record.exit.wait_status >> 8 && exits_from_loader(task, process)) {
+		record.exit.in_loader = process->glibc_loader && can_see_exit_address();
+		if (read_missing_library(process, &record.library))
+			size = sizeof(record);
+	}
+	stamp(&record.exit.header, RECORD_EXIT, &process->id);
+	// After a failure the collector looks at files that may soon be cleaned away.
+	send(&record, size, record.exit.wait_status ? BPF_RB_FORCE_WAKEUP : wakeup());
+	// The record goes first, so a census never misses a process whose exit is still unsent.
+	// Two last threads may both get here; user space ignores the second record.
+	bpf_map_delete_elem(&traced, &tgid);
+	return 0;
+}

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// signal_generate runs in the sender, under a lock that the receiver needs in
+// order to die. So the sender's record always comes before the exit.
+#include "traced.h"
+
+enum { SEND_SIG_NOINFO, SEND_SIG_PRIV };
+enum { SI_USER = 0, SI_QUEUE = -1, SI_TKILL = -6 };
+
+static __always_inline bool sent_by_kernel(u64 info)
+{
+	int code;
+
+	if (info <= SEND_SIG_PRIV)
+		return info == SEND_SIG_PRIV;
+	code = BPF_CORE_READ((struct kernel_siginfo *)info, si_code);
+	return code != SI_USER && code != SI_QUEUE && code != SI_TKILL;
+}
+
+// Runtimes raise timers, faults and wake-ups by the thousand. Those have no sender worth knowing.
+static __always_inline bool is_routine(u32 signal, bool from_kernel, bool from_self)
+{
+	if (signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH)
+		return true;
+	if (from_kernel)
+		return signal != SIGHUP && signal != SIGINT && signal != SIGQUIT && signal != SIGKILL;
+	return from_self && (signal == SIGPIPE || signal == SIGPROF || signal >= SIGRTMIN);
+}
+
+SEC("tp_btf/signal_generate")
+int on_signal(u64 *ctx)
+{
+	u32 receiver = ((struct task_struct *)ctx[2])->tgid;
+	struct process *process = find(receiver);
+	RECORD(signal_record, record);
+
+	if (!process)
+		return 0;
+	record.signal = ctx[0];
+	record.from_kernel = sent_by_kernel(opaque((void *)ctx[1]));
+	if (is_routine(record.signal, record.from_kernel, receiver == current_tgid()))
+		return 0;
+	if (!record.from_kernel) {
+		record.sender = visible_pid(current);
+		BPF_CORE_READ_INTO(&record.sender_name, current, group_leader, comm);
+	}
+	emit(&record.header, sizeof(record), RECORD_SIGNAL, &process->id);
+	return 0;
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Reporting descriptors: one slot, or a process's whole table.
+#pragma once
+#include "descriptor.h"
+#include "traced.h"
+
+enum { MAX_TABLE_WORDS = 1024 }; // 65,536 descriptors
+
+const volatile bool trace_pipes, trace_sockets;
+
+static __always_inline bool is_wanted(struct file *file, struct descriptor *descriptor)
+{
+	if (classify(file, descriptor) && (descriptor->kind == FD_LISTENER ? trace_sockets : trace_pipes))
+		return true;
+	descriptor->kind = FD_OTHER;
+	return false;
+}
+
+// report_slot reports a descriptor that is followed, or that replaces one. It returns 1 for the first.
+GLOBAL int report_slot(u32 tgid, u32 fd, u64 file, u32 close_on_exec, u32 how)
+{
+	struct process *process = find(tgid);
+	struct { struct fd_record fd; struct address address; } record;
+	struct descriptor *descriptor = &record.fd.descriptor;
+	u64 size = sizeof(record.fd);
+	bool wanted;
+
+	if (!process)
+		return 0;
+	__builtin_memset(&record, 0, sizeof(record));
+	wanted = is_wanted((void *)file, descriptor);
+	if (!wanted && !(how == HOW_DUP && is_marked(process, fd)))
+		return 0;
+	mark(process, fd, wanted);
+	descriptor->fd = fd;
+	descriptor->close_on_exec = close_on_exec;
+	descriptor->how = how;
+	if (descriptor->kind == FD_LISTENER) {
+		local_address(sock_of((void *)file), &record.address);
+		size = sizeof(record);
+	}
+	emit(&record.fd.header, size, RECORD_FD, &process->id);
+	return wanted;
+}
+
+// report_fd reports a descriptor that the current task has just gained.
+GLOBAL int report_fd(u32 fd, u32 how)
+{
+	return report_slot(current_tgid(), fd, (u64)file_at(fd), closes_on_exec(current, fd), how);
+}
+
+GLOBAL int report_word(u32 tgid, u64 fdtable, u32 index, u32 skip_close_on_exec)
+{
+	struct fdtable *table = (void *)fdtable;
+	struct file **files = BPF_CORE_READ(table, fd);
+	u64 open = word_at(BPF_CORE_READ(table, open_fds), index);
+	u64 close_on_exec = word_at(BPF_CORE_READ(table, close_on_exec), index);
+	int entries = 0;
+
+	if (skip_close_on_exec)
+		open &= ~close_on_exec;
+	for (u32 bit = 0; bit < 64 && open >> bit; bit++) {
+		u32 fd = index * 64 + bit;
+
+		if (open >> bit & 1)
+			entries += report_slot(tgid, fd, word_at((unsigned long *)files, fd), close_on_exec >> bit & 1, HOW_TABLE);
+	}
+	return entries;
+}
+
+// report_table sends an entry for each followed descriptor of task, and returns
+// how many. Working the table out from earlier events would be cheaper, but
+// other threads open and close descriptors while one of them forks.
+GLOBAL int report_table(u64 task, u32 skip_close_on_exec)
+{
+	struct fdtable *table = BPF_CORE_READ((struct task_struct *)task, files, fdt);
+	u32 tgid = BPF_CORE_READ((struct task_struct *)task, tgid);
+	u32 words = BPF_CORE_READ(table, max_fds) / 64;
+	int entries = 0;
+
+	if (!trace_pipes && !trace_sockets)
+		return 0;
+	for (u32 index = 0; index < MAX_TABLE_WORDS; index++) {
+		if (index >= words)
+			return entries;
+		entries += report_word(tgid, (u64)table, index, skip_close_on_exec);
+	}
+	return words > MAX_TABLE_WORDS ? TABLE_UNKNOWN : entries;
+}
+
+// adopt makes task a new agent, and reports it.
+GLOBAL int adopt(u64 address, u32 selector)
+{
+	struct task_struct *task = (void *)address;
+	struct process *process = follow(task, NULL, selector, BPF_NOEXIST);
+	RECORD(adopt_record, record);
+
+	if (!process)
+		return 0;
+	record.parent = visible_parent(task);
+	record.uid = BPF_CORE_READ(task, cred, euid.val);
+	record.selector = selector;
+	record.entries = report_table(address, true);
+	emit(&record.header, sizeof(record), RECORD_ADOPT, &process->id);
+	return 0;
+}

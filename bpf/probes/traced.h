@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The traced set. It grows at fork and shrinks at exit, without user space.
+#pragma once
+#include "pid.h"
+#include "ring.h"
+
+enum { MAX_TRACED = 32768, MARKED_FDS = 128 };
+
+struct process {
+	struct process_id id, agent;
+	u64 loader_entry;
+	u32 selector;
+	u8 glibc_loader, loader_missed;
+	u8 by_census; // no record tells of its start
+	// A close is seen when the file is gone, so these remember which were
+	// followed. Bytes need no atomics. Every higher descriptor counts as marked.
+	u8 marked[MARKED_FDS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_TRACED);
+	__type(key, u32); // the kernel's own tgid
+	__type(value, struct process);
+} traced SEC(".maps");
+
+const volatile u32 collector_pid;
+
+static __always_inline struct process *find(u32 tgid)
+{
+	return bpf_map_lookup_elem(&traced, &tgid);
+}
+
+static __always_inline u32 current_tgid(void)
+{
+	return bpf_get_current_pid_tgid() >> 32;
+}
+
+// follow adds task to parent's tree or, with no parent, makes it an agent.
+static __always_inline struct process *follow(struct task_struct *task, struct process *parent, u32 selector, u64 flags)
+{
+	static const struct process blank;
+	struct process_id id = identify(task);
+	u32 tgid = BPF_CORE_READ(task, tgid);
+	struct process *process;
+
+	if (!id.pid || id.pid == collector_pid)
+		return NULL;
+	if (bpf_map_update_elem(&traced, &tgid, &blank, flags)) {
+		if (!find(tgid))
+			count_loss(LOSS_TRACED_FULL);
+		return NULL;
+	}
+	process = find(tgid);
+	if (!process)
+		return NULL;
+	process->id = id;
+	process->agent = parent ? parent->agent : id;
+	process->selector = parent ? parent->selector : selector;
+	// Its exit may have run, on another CPU, before there was an entry to remove.
+	if (has_exited(task)) {
+		bpf_map_delete_elem(&traced, &tgid);
+		return NULL;
+	}
+	return process;
+}
+
+static __always_inline void mark(struct process *process, u32 fd, bool followed)
+{
+	if (fd < MARKED_FDS)
+		process->marked[at_most(fd, MARKED_FDS - 1)] = followed;
+}
+
+static __always_inline bool is_marked(struct process *process, u32 fd)
+{
+	return fd >= MARKED_FDS || process->marked[at_most(fd, MARKED_FDS - 1)];
+}

@@ -1,0 +1,104 @@
+package bpf
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/kinspan/kinspan/collector/argv"
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+const (
+	// maxArgs is what the probes keep of an exec's arguments.
+	maxArgs        = 8192
+	maxEnvironment = 1 << 20
+	commLength     = 15
+)
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// readCapped returns what it can of a file's beginning. A process may go at any moment, so errors are no news.
+func readCapped(name string, limit int64) []byte {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	content, _ := io.ReadAll(io.LimitReader(file, limit))
+	return content
+}
+
+func readLink(name string) string {
+	target, _ := os.Readlink(name)
+	return strings.TrimSuffix(target, " (deleted)")
+}
+
+// runningProgram works out what an exec event would have said.
+func runningProgram(pid int) event.Program {
+	raw := readCapped(procPath(pid, "cmdline"), maxArgs+1)
+	program := event.Program{Image: readLink(procPath(pid, "exe")), Truncated: len(raw) > maxArgs}
+	// A process that sets its title pads it with NULs.
+	program.Args = nulTerminated(bytes.TrimRight(raw[:min(len(raw), maxArgs)], "\x00"))
+	program.Path = program.Image
+
+	// The kernel named the process after the path that was executed, be that a link or a script.
+	comm := strings.TrimSuffix(string(readCapped(procPath(pid, "comm"), 64)), "\n")
+	if isCalled(program.Image, comm) {
+		return program
+	}
+	words := program.Args
+	if len(words) == 1 {
+		words = strings.Fields(words[0])
+	}
+	for i, word := range words {
+		if isCalled(word, comm) && (i == 0 || argv.IsInterpreter(program.Image)) {
+			program.Path = locate(pid, word, program.Image)
+			break
+		}
+	}
+	if program.Path == "" {
+		program.Path = comm
+	}
+	return program
+}
+
+func isCalled(file, comm string) bool {
+	name := path.Base(file)
+	return name[:min(len(name), commLength)] == comm
+}
+
+// locate makes a path from the command line absolute. A bare name was found
+// through PATH, and is most often a link beside its target.
+func locate(pid int, name, image string) string {
+	switch {
+	case path.IsAbs(name):
+		return path.Clean(name)
+	case strings.Contains(name, "/"):
+		return path.Join(readLink(procPath(pid, "cwd")), name)
+	default:
+		return path.Join(path.Dir(image), name)
+	}
+}
+
+// describe is runningProgram, and also looks for go-plugin's variables as on_exec.c does.
+func describe(pid int) event.Program {
+	program := runningProgram(pid)
+	for variable := range bytes.SplitSeq(readCapped(procPath(pid, "environ"), maxEnvironment), []byte{0}) {
+		if bytes.HasPrefix(variable, []byte("PLUGIN_MIN_PORT=")) || bytes.HasPrefix(variable, []byte("PLUGIN_PROTOCOL_VERSIONS=")) {
+			program.Plugin = true
+		}
+	}
+	return program
+}
+
+// statusField returns a number from /proc/PID/status, or 0.
+func statusField(pid int, name string) int {
+	_, rest, _ := bytes.Cut(readCapped(procPath(pid, "status"), 4096), []byte("\n"+name+":\t"))
+	line, _, _ := bytes.Cut(rest, []byte("\n"))
+	value, _ := strconv.Atoi(string(line))
+	return value
+}

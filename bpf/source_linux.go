@@ -1,0 +1,158 @@
+package bpf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/cilium/ebpf/ringbuf"
+	"golang.org/x/sys/unix"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
+)
+
+const (
+	// pollEvery is how long a record can wait, since the probes don't wake the reader.
+	pollEvery = 50 * time.Millisecond
+	// maxBatch keeps ticks coming while the ring never empties.
+	maxBatch = 8192
+)
+
+// Options say what to trace.
+type Options struct {
+	Families  event.Families
+	Selectors []selector.Selector
+
+	// ringSize replaces the ring's size, for tests of loss.
+	ringSize uint32
+}
+
+// Source traces agents on the running kernel.
+type Source struct {
+	probes  *probes
+	reader  *ringbuf.Reader
+	record  ringbuf.Record
+	decoder *decoder
+	census  *census
+	losses  lossWatch
+	adopted []event.Event
+}
+
+// Open starts tracing, and adopts the agents that already run.
+func Open(options Options) (_ *Source, err error) {
+	agents, err := newAgents(options.Selectors)
+	if err != nil {
+		return nil, err
+	}
+	probes, err := loadProbes(options, agents)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{probes: probes, decoder: newDecoder(options.Selectors)}
+	defer func() {
+		if err != nil {
+			s.Close()
+		}
+	}()
+	s.census = newCensus(probes, s.decoder)
+	s.losses = lossWatch{probes: probes, clock: s.decoder.clock, checked: s.decoder.clock.now()}
+	if s.reader, err = ringbuf.NewReader(probes.Ring); err != nil {
+		return nil, fmt.Errorf("map the ring buffer: %w", err)
+	}
+	if s.adopted, err = agents.adopt(probes, s.census); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Launch makes an agent of the process that start forks, from before its exec.
+func (s *Source) Launch(start func() (pid int, err error)) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := s.probes.LauncherThread.Set(uint32(unix.Gettid())); err != nil {
+		return fmt.Errorf("arm the probes: %w", err)
+	}
+	_, err := start()
+	return errors.Join(err, s.probes.LauncherThread.Set(uint32(0)))
+}
+
+// Run implements event.Source.
+func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
+	for _, e := range s.adopted {
+		deliver(e)
+	}
+	s.adopted = nil
+	defer context.AfterFunc(ctx, func() { _ = s.reader.Flush() })()
+
+	for ctx.Err() == nil {
+		counted := s.census.finished()
+		reached, err := s.drain(time.Now().Add(pollEvery), deliver)
+		if err != nil {
+			return err
+		}
+		s.reportLoss(reached, deliver)
+		// Exits up to the end of the count must be known before it is believed.
+		if counted != nil && reached.After(counted.Time) {
+			deliver(s.census.settle())
+		}
+		s.census.startIfDue(reached)
+		deliver(s.decoder.clock.tick(reached))
+	}
+	return s.finish(deliver)
+}
+
+func (s *Source) finish(deliver func(event.Event)) error {
+	for stop, reached := s.decoder.clock.now(), (time.Time{}); reached.Before(stop); {
+		var err error
+		if reached, err = s.drain(time.Now(), deliver); err != nil {
+			return err
+		}
+		s.reportLoss(reached, deliver)
+		deliver(s.decoder.clock.tick(reached))
+	}
+	return nil
+}
+
+// drain delivers records until the deadline, and returns the time up to which it has delivered all.
+func (s *Source) drain(deadline time.Time, deliver func(event.Event)) (reached time.Time, err error) {
+	s.reader.SetDeadline(deadline)
+	for range maxBatch {
+		err := s.reader.ReadInto(&s.record)
+		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, ringbuf.ErrFlushed) {
+			return s.decoder.clock.now(), nil
+		}
+		if err != nil {
+			return reached, fmt.Errorf("read the ring buffer: %w", err)
+		}
+		e, err := s.decoder.decode(s.record.RawSample)
+		if err != nil {
+			return reached, err
+		}
+		reached = s.decoder.latest
+		if e != nil {
+			s.census.observe(e)
+			deliver(e)
+		}
+	}
+	return reached, nil
+}
+
+func (s *Source) reportLoss(reached time.Time, deliver func(event.Event)) {
+	if lost := s.losses.check(reached); lost != nil {
+		s.decoder.forgetTables()
+		s.census.request()
+		deliver(lost)
+	}
+}
+
+// Close stops tracing.
+func (s *Source) Close() {
+	if s.reader != nil {
+		_ = s.reader.Close()
+	}
+	s.probes.close()
+}

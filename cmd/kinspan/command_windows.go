@@ -1,0 +1,37 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+)
+
+// command is what `kinspan run` runs.
+type command struct{ cmd *exec.Cmd }
+
+func newCommand(path string, args []string, user string) (*command, error) {
+	if user != "" {
+		return nil, errors.New("--user is not available on Windows: start the command with runas, and use 'kinspan watch'")
+	}
+	return &command{&exec.Cmd{Path: path, Args: args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}}, nil
+}
+
+func (c *command) start() (pid int, err error) {
+	// The console sends Ctrl-C to the command too, which decides what it means.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	if err := c.cmd.Start(); err != nil {
+		return 0, err
+	}
+	return c.cmd.Process.Pid, nil
+}
+
+func (c *command) wait() error {
+	if err := c.cmd.Wait(); c.cmd.ProcessState == nil {
+		return err
+	}
+	return nil
+}
+
+// exitAlike ends kinspan as the command ended.
+func (c *command) exitAlike() error { return &exitError{code: c.cmd.ProcessState.ExitCode()} }

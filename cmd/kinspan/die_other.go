@@ -1,0 +1,20 @@
+//go:build unix && !linux
+
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+// dieBy raises those signals by which Go's runtime dies without printing a stack trace.
+func dieBy(s syscall.Signal) {
+	switch s {
+	case syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL:
+		signal.Reset(s)
+		_ = syscall.Kill(os.Getpid(), s)
+		time.Sleep(time.Second) // another thread may be the one to take it
+	}
+}

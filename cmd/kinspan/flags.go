@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/redact"
+	"github.com/kinspan/kinspan/collector/selector"
+	"github.com/kinspan/kinspan/exporters/otlp"
+)
+
+// traceFlags are shared by the commands that make spans.
+type traceFlags struct {
+	output string
+	otlp   otlp.Options
+	args   redact.Mode
+	probes probesFlag
+}
+
+func (f *traceFlags) register(cmd *cobra.Command) {
+	f.probes = probesFlag(event.AllFamilies)
+	flags := cmd.Flags()
+	flags.StringVarP(&f.output, "output", "o", "", "write spans to `FILE` as OTLP JSON Lines")
+	flags.StringVar(&f.otlp.Endpoint, "endpoint", "", "send spans to the OTLP receiver at `URL`")
+	flags.StringVar(&f.otlp.Protocol, "protocol", "", "grpc or http/protobuf (default grpc, or HTTP on port 4318)")
+	flags.Var(&f.args, "args", "how much of each command line to keep: safe, full or none")
+	flags.Var(&f.probes, "probes", "what to trace; processes always are")
+	offer(cmd, "protocol", "grpc", "http/protobuf")
+	offer(cmd, "args", "safe", "full", "none")
+	offer(cmd, "probes", probeNames...)
+}
+
+// offer gives shell completion a flag's values.
+func offer(cmd *cobra.Command, flag string, values ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+var (
+	probeNames    = []string{"process", "pipe", "socket", "acl"}
+	probeFamilies = map[string]event.Families{"process": 0, "pipe": event.Pipes, "socket": event.Sockets, "acl": event.ACLs}
+)
+
+type probesFlag event.Families
+
+func (*probesFlag) Type() string { return "list" }
+
+func (p *probesFlag) String() string {
+	var names []string
+	for _, name := range probeNames {
+		if family := probeFamilies[name]; event.Families(*p)&family == family {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ",")
+}
+
+func (p *probesFlag) Set(list string) error {
+	*p = 0
+	for name := range strings.SplitSeq(list, ",") {
+		family, known := probeFamilies[strings.TrimSpace(name)]
+		if !known {
+			return fmt.Errorf("there is no probe %q: choose from %s", name, strings.Join(probeNames, ", "))
+		}
+		*p |= probesFlag(family)
+	}
+	return nil
+}
+
+// selectorFlags gathers the selectors in the order given.
+type selectorFlags []selector.Selector
+
+func (s *selectorFlags) register(cmd *cobra.Command) {
+	for kind, usage := range map[selector.Kind]string{
+		selector.PID:    "trace the process with this `PID`",
+		selector.Name:   "trace programs or scripts with this `NAME`",
+		selector.Exe:    "trace the executable at `PATH`",
+		selector.Unit:   "trace this systemd `UNIT`",
+		selector.Cgroup: "trace what runs in or below the cgroup at `PATH`",
+	} {
+		cmd.Flags().Func(string(kind), usage+" (repeatable)", func(value string) error {
+			chosen, err := selector.New(kind, value)
+			*s = append(*s, chosen)
+			return err
+		})
+	}
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kinspan/kinspan/exporters/jsonl"
+	"github.com/kinspan/kinspan/exporters/tree"
+)
+
+// The shell's codes for a command that can't be run.
+const (
+	exitCannotExecute = 126
+	exitNotFound      = 127
+)
+
+// afterglow lets a daemon that the command forked as its last act get as far as its exec.
+const afterglow = 25 * time.Millisecond
+
+type runFlags struct {
+	traceFlags
+	user  string
+	quiet bool
+}
+
+func newRunCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- CMD [ARG...]",
+		Short: "Trace one command",
+		Long: `Trace one command and all that it starts, as one trace. Its input, output, signals and
+exit status are its own. The tree goes to stderr when the command ends.`,
+		Example: "  sudo kinspan run --user $USER --output apply.jsonl -- tofu apply",
+		RunE:    func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), &flags, args) },
+	}
+	cmd.Flags().SetInterspersed(false)
+	cmd.Flags().StringVar(&flags.user, "user", "", "run the command as `USER`, a name or uid[:gid]")
+	cmd.Flags().BoolVarP(&flags.quiet, "quiet", "q", false, "don't print the tree")
+	flags.register(cmd)
+	return cmd
+}
+
+func run(ctx context.Context, flags *runFlags, args []string) error {
+	if len(args) == 0 {
+		return errors.New("give a command to trace: kinspan run -- CMD")
+	}
+	path, err := exec.LookPath(args[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) { // PATH is the user's own choice
+		return cannotRun(args[0], errors.Unwrap(err))
+	}
+	child, err := newCommand(path, args, flags.user)
+	if err != nil {
+		return err
+	}
+
+	s, err := openSession(ctx, &flags.traceFlags, nil, commandLog(), jsonl.Create)
+	if err != nil {
+		return err
+	}
+	s.options.Tracing.OneTrace, s.options.Tracing.Parent = true, traceParent(ctx)
+	if !flags.quiet {
+		s.destinations.add("the terminal", tree.NewFinal(os.Stderr, tree.Options{Colour: tree.UseColour(os.Stderr)}), localPatience)
+	}
+
+	startErr := s.source.Launch(child.start)
+	running, stop := context.WithCancel(ctx)
+	ended := make(chan error, 1)
+	go func() {
+		defer stop()
+		if startErr != nil {
+			ended <- cannotRun(args[0], startErr)
+		} else {
+			ended <- child.wait()
+			time.Sleep(afterglow)
+		}
+	}()
+	// If tracing fails, the command still runs to its end.
+	if err := s.collect(running); err != nil {
+		complain(err)
+	}
+	err = <-ended
+
+	flushing, stopFlushing := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stopFlushing()
+	s.destinations.close(flushing)
+	if err != nil {
+		return err
+	}
+	return child.exitAlike()
+}
+
+func cannotRun(name string, err error) error {
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return &exitError{exitNotFound, fmt.Errorf("%s: command not found: give its path, since sudo may have reset PATH", name)}
+	case errors.Is(err, fs.ErrNotExist):
+		return &exitError{exitNotFound, fmt.Errorf("%s: not found, or its interpreter is missing", name)}
+	default:
+		return &exitError{exitCannotExecute, fmt.Errorf("%s: can't be executed: %w", name, err)}
+	}
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+
+	"github.com/rs/zerolog"
+
+	"github.com/kinspan/kinspan/collector"
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
+	"github.com/kinspan/kinspan/exporters/jsonl"
+)
+
+// liveSource is this platform's tracer. Each source_GOOS.go has an openSource that returns one.
+type liveSource interface {
+	event.Source
+	// Launch makes an agent of the process that start creates. It is called before Run.
+	Launch(start func() (pid int, err error)) error
+	Close()
+}
+
+// session is live tracing, from the kernel to the destinations.
+type session struct {
+	source       liveSource
+	destinations destinations
+	options      collector.Options
+}
+
+// openSession finds every mistake that it can before anything is traced or run.
+func openSession(ctx context.Context, flags *traceFlags, selectors []selector.Selector, log zerolog.Logger,
+	openFile func(string) (*jsonl.Writer, error),
+) (s *session, err error) {
+	s = &session{destinations: destinations{log: log}}
+	s.options = collector.Options{Args: flags.args, Log: log, Export: s.destinations.export}
+	if s.options.Tracing.Resource, err = hostResource(ctx); err != nil {
+		return nil, err
+	}
+	if s.source, err = openSource(event.Families(flags.probes), selectors); err != nil {
+		return nil, err
+	}
+	if err := s.destinations.addFromFlags(ctx, flags, openFile); err != nil {
+		s.source.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// collect traces until ctx is done.
+func (s *session) collect(ctx context.Context) error {
+	defer s.source.Close()
+	return collector.Run(ctx, s.source, s.options)
+}

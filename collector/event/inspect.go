@@ -1,0 +1,149 @@
+package event
+
+import (
+	"io/fs"
+	"time"
+)
+
+// Inspector asks a live OS how things stand. It never opens or holds a
+// process's pipe for longer than it takes to identify it.
+type Inspector interface {
+	// Look returns a fresh view. Only the newest view is used, by one goroutine.
+	Look() (View, error)
+}
+
+// View is one look at the host. It reads only what it is asked for, may block,
+// and gives the same answer when asked again. What has gone, or can't be known
+// on this OS, comes back empty.
+type View interface {
+	// Process returns nil if there is no such process. A zombie still is one.
+	Process(pid int) *Live
+	Children(pid int) []int
+	// Waits is what the process's threads are blocked on.
+	Waits(pid int) []Wait
+	// Descriptors are the process's pipes, FIFOs, socket pairs and listeners.
+	Descriptors(pid int) []Descriptor
+	// Holders are all on the host that hold an object from Descriptors, or its Peer.
+	Holders(Object) []Holder
+	// Flow is how data stands in a pipe, or on its way out of half a socket pair.
+	Flow(Object) Flow
+	// Bound are the sockets in the address's scope that have its port, or its
+	// path. Each has an Address; one that doesn't listen is of Kind Other.
+	Bound(Address) []Holder
+	// OpenFiles counts all of a process's descriptors by a plural noun, such as "sockets".
+	OpenFiles(pid int) map[string]int
+	// File examines a file from inside its scope. It returns nil if that can't be reached.
+	File(File) *FileInfo
+	// Writers are those that have the file open for writing.
+	Writers(File) []Holder
+	// ACL is a file's list or, with inherited set, the one that a folder gives
+	// to new files. It is nil if it can't be read.
+	ACL(file File, inherited bool) *ACL
+}
+
+// Live is a process as it is now.
+type Live struct {
+	ID        ID
+	ParentPID int
+	// Orphan is set when the parent is not the process that started it.
+	Orphan bool
+	Age    time.Duration
+	State  RunState
+	// Program is not redacted.
+	Program Program
+	// Scope is that of the files that it names.
+	Scope uint64
+}
+
+// RunState is whether a process can run.
+type RunState uint8
+
+// Alive covers running and sleeping alike; View.Waits tells which.
+const (
+	Alive RunState = iota
+	Stopped
+	Zombie
+)
+
+// Holder is one descriptor of one process.
+type Holder struct {
+	PID int
+	Descriptor
+}
+
+// Flow is the state of a pipe's buffer.
+type Flow struct {
+	Full bool
+	// Written and Drained change whenever data goes in and comes out. Their units are the source's own.
+	Written, Drained uint64
+}
+
+// WaitKind is a reason for a thread not to run.
+type WaitKind uint8
+
+// The kinds of wait.
+const (
+	// Busy is a thread that waits for nothing.
+	Busy WaitKind = iota
+	// ToRead and ToWrite are on FD, which is one of the process's Descriptors.
+	ToRead
+	ToWrite
+	// ForChild has the child in PID, or 0 for any.
+	ForChild
+	// ForInput is on a terminal or on standard input, named by What.
+	ForInput
+	// ForLock has the file in What, and the lock's holder in PID if known.
+	ForLock
+	// ForPeer and ForConnect have the remote address in What, and its process in PID if known.
+	ForPeer
+	ForConnect
+	// ForClient has the listener's address in What.
+	ForClient
+	// ForFIFO is an open that waits for the other end of the FIFO named by What.
+	ForFIFO
+	// ForDisk is an uninterruptible sleep; What is the file or the kernel function.
+	ForDisk
+	ForTimer
+	ForSignal
+	// ForThread is a futex or the like.
+	ForThread
+	// ForOther has a description in What.
+	ForOther
+)
+
+// Wait is one thing that a thread is blocked on. A thread in poll, select or epoll has several.
+type Wait struct {
+	Thread int
+	Kind   WaitKind
+	Polled bool
+	FD     int
+	PID    int
+	What   string
+}
+
+// FileInfo is what explains a failure to execute a file.
+type FileInfo struct {
+	Exists bool
+	Mode   fs.FileMode
+	// Head is the first few kilobytes of a regular file.
+	Head []byte
+	// NoExecMount is the mount point, if that forbids execution.
+	NoExecMount string
+	// ClosedFolder is a folder on the way that only its owner or group may enter.
+	ClosedFolder string
+}
+
+// Blind is a View that sees nothing. Embed it to answer only some questions.
+type Blind struct{}
+
+func (Blind) Process(int) *Live            { return nil }
+func (Blind) Children(int) []int           { return nil }
+func (Blind) Waits(int) []Wait             { return nil }
+func (Blind) Descriptors(int) []Descriptor { return nil }
+func (Blind) Holders(Object) []Holder      { return nil }
+func (Blind) Flow(Object) Flow             { return Flow{} }
+func (Blind) Bound(Address) []Holder       { return nil }
+func (Blind) OpenFiles(int) map[string]int { return nil }
+func (Blind) File(File) *FileInfo          { return nil }
+func (Blind) Writers(File) []Holder        { return nil }
+func (Blind) ACL(File, bool) *ACL          { return nil }

@@ -1,0 +1,112 @@
+// Package job decides which trace a span goes in. A job is one trace, until
+// that is as large as backends will take; then it continues in another.
+package job
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/kinspan/kinspan/collector/span"
+)
+
+const (
+	maxSpans = 5000
+	// maxBytes is short of 3 MB, to leave room for spans that grow after they are placed.
+	maxBytes = 2_500_000
+)
+
+// Job is the spans that descend from one root.
+type Job struct {
+	// Incomplete is set once events were lost while the job ran.
+	Incomplete bool
+	newest     *load
+}
+
+// load is how full one trace is.
+type load struct {
+	id           trace.TraceID
+	spans, bytes int
+}
+
+func (l *load) fits(size int) bool { return l.spans < maxSpans && l.bytes+size <= maxBytes }
+
+// Node is a span's place in a job. It gets its ids as late as it can, when its
+// size is best known: at its end, or at its first descendant's.
+type Node struct {
+	Job *Job
+	// Since is when the span starts.
+	Since time.Time
+
+	above  *Node
+	size   int
+	load   *load
+	ref    span.Ref
+	parent trace.SpanID
+	links  []span.Link
+}
+
+// New starts a job, and returns its root.
+func New(since time.Time, links ...span.Link) *Node {
+	return &Node{Job: &Job{newest: newLoad()}, Since: since, links: links}
+}
+
+// Under starts a job inside someone else's trace.
+func Under(parent span.Ref, since time.Time) *Node {
+	return &Node{Job: &Job{newest: &load{id: parent.Trace}}, Since: since, parent: parent.ID}
+}
+
+// Child returns a node below n.
+func (n *Node) Child(since time.Time) *Node {
+	return &Node{Job: n.Job, Since: since, above: n}
+}
+
+// Resize says how many bytes the span is now expected to take.
+func (n *Node) Resize(size int) {
+	if n.load != nil {
+		n.load.bytes += size - n.size
+	}
+	n.size = size
+}
+
+// Fill gives a finished span its ids and links.
+func (n *Node) Fill(s *span.Span) {
+	n.Resize(sizeOf(s))
+	s.Ref, s.Parent = n.Ref(), n.parent
+	s.Links = append(s.Links, n.links...)
+}
+
+// Ref returns the span's ids, which fixes its place.
+func (n *Node) Ref() span.Ref {
+	if n.load != nil {
+		return n.ref
+	}
+	if n.above == nil {
+		n.load = n.Job.newest
+	} else if parent := n.above.Ref(); n.above.load.fits(n.size) {
+		n.load, n.parent = n.above.load, parent.ID
+	} else {
+		if n.Job.newest == n.above.load || !n.Job.newest.fits(n.size) {
+			n.Job.newest = newLoad()
+		}
+		n.load = n.Job.newest
+		n.links = append(n.links, span.Link{Ref: parent, Relation: span.ChildOf})
+	}
+	n.above = nil
+	n.load.spans++
+	n.load.bytes += n.size
+	n.ref.Trace = n.load.id
+	binary.BigEndian.PutUint64(n.ref.ID[:], nonZero())
+	return n.ref
+}
+
+func newLoad() *load {
+	l := new(load)
+	binary.BigEndian.PutUint64(l.id[:], nonZero())
+	binary.BigEndian.PutUint64(l.id[8:], rand.Uint64())
+	return l
+}
+
+func nonZero() uint64 { return max(rand.Uint64(), 1) }

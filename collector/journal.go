@@ -1,0 +1,73 @@
+package collector
+
+import (
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// lossLogGap keeps steady loss from flooding the log.
+const lossLogGap = 5 * time.Second
+
+// journal logs what an operator should know of the collector's own work.
+type journal struct {
+	state.Deaf
+	state        *state.State
+	log          zerolog.Logger
+	lost, logged uint64
+	loggedAt     time.Time
+	unnamed      map[*state.Process]bool
+}
+
+func newJournal(s *state.State, log zerolog.Logger) *journal {
+	j := &journal{state: s, log: log, unnamed: map[*state.Process]bool{}}
+	s.Observe(j)
+	return j
+}
+
+func (j *journal) ProcessStarted(p *state.Process) {
+	if p.IsAgent() {
+		j.unnamed[p] = true // until the next tick, by when its exec has come
+	}
+}
+
+func (j *journal) ProcessEnded(p *state.Process) {
+	if p.IsAgent() && p.Ending != state.Unfinished {
+		j.announce()
+		j.logAgent(p, "agent exited")
+	}
+}
+
+func (j *journal) Lost(e *event.Lost) { j.lost += e.Count }
+
+func (j *journal) Ticked() {
+	j.announce()
+	if j.state.Now().Sub(j.loggedAt) >= lossLogGap {
+		j.logLoss()
+	}
+}
+
+func (j *journal) close() { j.logLoss() }
+
+func (j *journal) announce() {
+	for p := range j.unnamed {
+		j.logAgent(p, "tracing agent")
+	}
+	clear(j.unnamed)
+}
+
+func (j *journal) logAgent(p *state.Process, message string) {
+	j.log.Info().Str("agent", span.Printable(p.Agent.Name())).Int("pid", p.ID.PID).Msg(message)
+}
+
+func (j *journal) logLoss() {
+	if j.lost > j.logged {
+		j.log.Warn().Uint64("lost", j.lost-j.logged).Uint64("total", j.lost).
+			Msg("lost events; the traces affected are marked " + string(span.Incomplete))
+		j.logged, j.loggedAt = j.lost, j.state.Now()
+	}
+}

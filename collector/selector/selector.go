@@ -1,0 +1,100 @@
+// Package selector says which processes are agents.
+package selector
+
+import (
+	"errors"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/kinspan/kinspan/collector/argv"
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+// Kind is what a selector goes by. Its value is its flag's name.
+type Kind string
+
+// The kinds of selector.
+const (
+	PID    Kind = "pid"
+	Name   Kind = "name"
+	Exe    Kind = "exe"
+	Unit   Kind = "unit"
+	Cgroup Kind = "cgroup"
+)
+
+// Selector chooses agents.
+type Selector struct {
+	Kind  Kind
+	Value string
+}
+
+// New checks a value as a user wrote it, and puts it in its usual form.
+func New(kind Kind, value string) (Selector, error) {
+	normal, err := normalise(kind, value)
+	return Selector{kind, normal}, err
+}
+
+func normalise(kind Kind, value string) (string, error) {
+	if value == "" {
+		return "", errors.New("give a value")
+	}
+	switch kind {
+	case PID:
+		pid, err := strconv.ParseInt(value, 10, 32)
+		if err != nil || pid <= 0 {
+			return "", errors.New("give a process id, a number above 0")
+		}
+		return strconv.FormatInt(pid, 10), nil
+	case Name:
+		if argv.Base(value) != value {
+			return "", errors.New("give a name without a folder, or use --exe for a path")
+		}
+	case Unit:
+		if strings.Contains(value, "/") {
+			return "", errors.New("give a unit's name, or use --cgroup for a path")
+		}
+		switch path.Ext(value) {
+		case ".service", ".scope", ".slice", ".socket", ".mount", ".swap":
+		default:
+			value += ".service"
+		}
+	case Cgroup:
+		if value = path.Clean("/" + value); value == "/" {
+			return "", errors.New("that is every process on the host; give the agent's own cgroup")
+		}
+	}
+	return value, nil
+}
+
+func (s Selector) String() string { return "--" + string(s.Kind) + " " + s.Value }
+
+// AgentName is what its agents are called, or "" to name each after its program.
+func (s Selector) AgentName() string {
+	switch s.Kind {
+	case Name, Exe:
+		return argv.Base(s.Value)
+	case Unit:
+		return strings.TrimSuffix(s.Value, ".service")
+	default:
+		return ""
+	}
+}
+
+// Matches judges a process by its pid and program. It is false for a unit or a
+// cgroup, which only the OS can judge.
+func (s Selector) Matches(pid int, program event.Program) bool {
+	if s.Kind == PID {
+		return s.Value == strconv.Itoa(pid)
+	}
+	paths := []string{program.Path, program.Image}
+	if argv.IsInterpreter(program.Image) {
+		paths = append(paths, argv.Script(program.Args))
+	}
+	for _, p := range paths {
+		if s.Kind == Exe && p == s.Value || s.Kind == Name && argv.Base(p) == s.Value {
+			return true
+		}
+	}
+	return false
+}

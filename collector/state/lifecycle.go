@@ -1,0 +1,160 @@
+package state
+
+import (
+	"cmp"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+// maxEndedAncestors keeps a daemon that forks for ever from holding all its forebears.
+const maxEndedAncestors = 8
+
+// admit enters a new process, and reports whether there was room.
+func (s *State) admit(p *Process) bool {
+	if previous := s.processes[p.ID.PID]; previous != nil {
+		s.end(previous, Vanished)
+	}
+	if len(s.processes) >= maxProcesses {
+		s.overflow++
+		return false
+	}
+	p.Started = s.now
+	if parent := p.Parent; parent != nil {
+		p.Agent = parent.Agent
+		p.Siblings = parent.children
+		parent.children++
+		parent.forks++
+		p.forksBefore = parent.forks
+	}
+	s.processes[p.ID.PID] = p
+	s.notify(func(o Observer) { o.ProcessStarted(p) })
+	return true
+}
+
+func (s *State) fork(parent *Process, e *event.Fork) {
+	if s.find(e.Child) != nil { // a census was quicker
+		return
+	}
+	s.settle(parent, keepAll)
+	child := &Process{
+		ID: e.Child, Parent: parent, ParentPID: parent.ID.PID, LocalPID: cmp.Or(e.LocalPID, e.Child.PID), Thread: e.Thread,
+		Image: parent.Image, User: parent.User, unsettled: true,
+	}
+	if !s.admit(child) {
+		return
+	}
+	s.unsettled = append(s.unsettled, child)
+	if !e.Descriptors.Known {
+		for _, h := range parent.Holdings() {
+			s.setFD(child, h.Descriptor, event.ByInherit)
+		}
+	}
+	for _, d := range e.Descriptors.Entries {
+		s.setFD(child, d, event.ByInherit)
+	}
+}
+
+func (s *State) exec(p *Process, e *event.Exec) {
+	p.Image, p.FailedExecs, p.Libraries = NewImage(e.Program, s.args), nil, nil
+	if e.User.ID != "" {
+		p.User = e.User
+	}
+	if p.ExecCount++; len(p.Execs) < maxExecs {
+		p.Execs = append(p.Execs, Exec{s.now, p.Program.Path})
+	}
+	if p.IsAgent() && p.Agent.name == "" {
+		p.Agent.name = p.name
+	}
+	if !e.Descriptors.Known {
+		s.releaseIf(p, event.ByExec, func(h *Holding) bool { return h.CloseOnExec })
+	}
+	s.setTable(p, e.Descriptors, event.ByInherit, event.ByExec)
+	s.settle(p, keepHeld)
+	s.notify(func(o Observer) { o.ProcessExeced(p) })
+}
+
+func (s *State) end(p *Process, ending Ending) {
+	p.Ended, p.Ending = s.now, ending
+	if len(p.FailedExecs) > 0 {
+		s.settle(p, keepPlaced)
+	} else {
+		s.settle(p, keepAll)
+	}
+	if ending != Unfinished {
+		s.notify(func(o Observer) { o.ProcessExiting(p) })
+		s.releaseIf(p, event.ByExit, func(*Holding) bool { return true })
+	}
+	for c := range p.connects {
+		c.Unfinished = ending == Unfinished
+		s.abandon(c)
+	}
+	delete(s.processes, p.ID.PID)
+	if parent := p.Parent; parent != nil {
+		p.Siblings += parent.forks - p.forksBefore
+		parent.children--
+	}
+	s.notify(func(o Observer) { o.ProcessEnded(p) })
+	p.fds = nil
+	p.trimAncestors()
+}
+
+func (p *Process) trimAncestors() {
+	for range maxEndedAncestors {
+		if p = p.Parent; p == nil || p.Ending == Alive {
+			return
+		}
+	}
+	for p.Parent != nil && p.Parent.Ending != Alive && !p.Parent.IsAgent() {
+		p.Parent = p.Parent.Parent
+	}
+}
+
+func (s *State) adopt(r *event.Running, fresh, recovered bool) {
+	if s.find(r.ID) != nil {
+		return
+	}
+	p := &Process{
+		ID: r.ID, ParentPID: r.ParentPID, LocalPID: r.ID.PID, Adopted: !fresh && !recovered, Recovered: recovered,
+		Image: NewImage(r.Program, s.args), User: r.User,
+	}
+	if parent := s.processes[r.ParentPID]; parent != nil && parent.Agent.Process.ID == r.Agent {
+		p.Parent = parent
+	} else {
+		p.Parent = s.find(r.Agent)
+	}
+	if p.Parent == nil {
+		p.Agent = &Agent{Process: p, name: cmp.Or(r.AgentName, p.name)}
+	}
+	if s.admit(p) {
+		s.setTable(p, event.Table{Entries: r.Descriptors, Known: true}, event.ByScan, event.ByScan)
+	}
+}
+
+// reconcile makes the state agree with a census.
+func (s *State) reconcile(census *event.Census) {
+	counted := make(map[event.ID]bool, len(census.Processes))
+	for i := range census.Processes {
+		r := &census.Processes[i]
+		counted[r.ID] = true
+		p := s.find(r.ID)
+		if p == nil {
+			// A live process with that pid which began after the count knows better.
+			if successor := s.processes[r.ID.PID]; successor == nil || successor.Started.Before(census.Since) {
+				s.adopt(r, false, true)
+			}
+			continue
+		}
+		// Its exec was lost, or it was caught without one.
+		if r.Program.Image != "" && r.Program.Image != p.Program.Image && (p.name == "" || !s.IntactSince(p.Started)) {
+			p.Image = NewImage(r.Program, s.args)
+		}
+		if p.fdsChanged.Before(census.Since) && !p.unsettled {
+			s.setTable(p, event.Table{Entries: r.Descriptors, Known: true}, event.ByScan, event.ByScan)
+		}
+	}
+	for _, p := range s.processes {
+		if !counted[p.ID] && p.Started.Before(census.Since) {
+			s.end(p, Vanished)
+		}
+	}
+}

@@ -1,0 +1,228 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/job"
+)
+
+const (
+	// maxHistory is how many transfers a pipe keeps: the first half, and the latest.
+	maxHistory = 128
+	maxTakers  = 64
+)
+
+// Side is one of a pipe's two ends, or of a socket pair's two halves.
+type Side uint8
+
+// A socket pair's first half counts as its ReadSide.
+const (
+	ReadSide Side = iota
+	WriteSide
+)
+
+// Other is the opposite side.
+func (s Side) Other() Side { return 1 - s }
+
+// Pipe is a pipe, a FIFO or a socket pair, for as long as a traced process holds it.
+type Pipe struct {
+	Object event.Object
+	Kind   event.Kind
+	// Path is a FIFO's.
+	Path string
+	// Creator made it or, if it was Adopted or is a FIFO, was first seen with it.
+	Creator *Process
+	// Adopted is set if it was made before tracing, or outside the traced tree.
+	Adopted, Approximate, Unfinished bool
+	// Shared is set once a second process has held it.
+	Shared         bool
+	Opened, Closed time.Time
+
+	// Takers are those that each side was handed to.
+	Takers [2]Takers
+	// LastHolder is the process that last let go of each side.
+	LastHolder [2]*Process
+
+	// Node is its span's place, kept here for package tracing.
+	Node *job.Node
+
+	peer      event.Object
+	holders   holders
+	undecided int
+	closed    bool
+	history   []Transfer
+	transfers int
+}
+
+// Takers are the processes that one side of a pipe was meant for.
+type Takers struct {
+	Processes []*Process
+	// Deliberate is set if they put it in place themselves, by dup, open or a
+	// message. Otherwise they are children of the creator that inherited it.
+	Deliberate bool
+	// More is set if there were too many to list.
+	More bool
+}
+
+// Transfer is the gain or the release of an end.
+type Transfer struct {
+	Time    time.Time
+	PID, FD int
+	End     event.End
+	How     event.How
+	Release bool
+}
+
+// SideOf tells which side a descriptor is. A FIFO that is open both ways can write.
+func (p *Pipe) SideOf(d event.Descriptor) Side {
+	if p.Kind == event.SocketPair && d.Object == p.Object || p.Kind != event.SocketPair && d.End == event.Read {
+		return ReadSide
+	}
+	return WriteSide
+}
+
+// Holders returns the traced holders of one side.
+func (p *Pipe) Holders(side Side) (holdings []*Holding) {
+	for _, h := range p.holders {
+		if p.SideOf(h.Descriptor) == side {
+			holdings = append(holdings, h)
+		}
+	}
+	return holdings
+}
+
+// IsOpen reports whether a traced process still holds the pipe.
+func (p *Pipe) IsOpen() bool { return len(p.holders) > 0 }
+
+// History returns the transfers that were kept, in order, and how many were not.
+func (p *Pipe) History() (kept []Transfer, dropped int) {
+	kept = slices.Clone(p.history)
+	slices.SortStableFunc(kept, func(a, b Transfer) int { return a.Time.Compare(b.Time) })
+	return kept, p.transfers - len(kept)
+}
+
+// ForgetHistory starts the history afresh.
+func (p *Pipe) ForgetHistory() { p.history, p.transfers = nil, 0 }
+
+func (p *Pipe) record(t Transfer) {
+	const half = maxHistory / 2
+	if p.transfers < maxHistory {
+		p.history = append(p.history, t)
+	} else {
+		p.history[half+p.transfers%half] = t
+	}
+	p.transfers++
+}
+
+func (p *Pipe) recordGain(h *Holding) {
+	p.record(Transfer{Time: h.Gained, PID: h.Process.ID.PID, FD: h.FD, End: h.End, How: h.GainedBy})
+	if h.Process != p.Creator {
+		p.Shared = true
+		p.Takers[p.SideOf(h.Descriptor)].consider(h, p.Creator)
+	}
+}
+
+func (t *Takers) consider(h *Holding, creator *Process) {
+	deliberate := h.GainedBy == event.ByDup || h.GainedBy == event.ByOpen || h.GainedBy == event.ByReceive
+	switch {
+	case deliberate && !t.Deliberate:
+		*t = Takers{Deliberate: true}
+	case deliberate != t.Deliberate, !deliberate && h.Process.Parent != creator:
+		return
+	case t.More || slices.ContainsFunc(t.Processes, h.Process.DescendsFrom):
+		// What a taker passes down was still meant for the taker.
+		return
+	}
+	if t.More = len(t.Processes) == maxTakers; !t.More {
+		t.Processes = append(t.Processes, h.Process)
+	}
+}
+
+func (s *State) gainPipe(h *Holding) {
+	pipe := s.pipeFor(h)
+	h.Pipe = pipe
+	pipe.holders.add(h)
+	pipe.Approximate = pipe.Approximate || h.Approximate
+	if pipe.Path == "" && h.Address != nil {
+		pipe.Path = h.Address.Path
+	}
+	if p := h.Process; p.unsettled && p != pipe.Creator {
+		h.tentative = true
+		p.tentative = append(p.tentative, h)
+		pipe.undecided++
+		return
+	}
+	pipe.recordGain(h)
+}
+
+func (s *State) pipeFor(h *Holding) *Pipe {
+	if pipe := s.pipes[h.Object]; pipe != nil {
+		return pipe
+	}
+	pipe := &Pipe{
+		Object: h.Object, Kind: h.Kind, Creator: h.Process, Opened: s.now, peer: h.Peer,
+		Adopted: h.GainedBy != event.ByCreate && (h.Kind != event.FIFO || h.GainedBy != event.ByOpen),
+	}
+	s.pipes[h.Object] = pipe
+	if h.Peer != (event.Object{}) {
+		s.pipes[h.Peer] = pipe
+	}
+	return pipe
+}
+
+func (s *State) releasePipe(h *Holding) {
+	pipe := h.Pipe
+	pipe.holders.remove(h)
+	if !pipe.IsOpen() {
+		pipe.Closed = s.now
+		s.forget(pipe)
+	}
+	if !h.tentative {
+		s.recordRelease(h)
+	}
+	s.closeIfUnheld(pipe)
+}
+
+func (s *State) recordRelease(h *Holding) {
+	pipe := h.Pipe
+	pipe.record(Transfer{Time: h.Released, PID: h.Process.ID.PID, FD: h.FD, End: h.End, How: h.ReleasedBy, Release: true})
+	// A creator that lets go of a side which it handed on was never its user.
+	if side := pipe.SideOf(h.Descriptor); h.Process != pipe.Creator || !pipe.Takers[side].Deliberate {
+		pipe.LastHolder[side] = h.Process
+	}
+	if pipe.IsOpen() {
+		s.notify(func(o Observer) { o.PipeReleased(h) })
+	}
+}
+
+// forget frees the pipe's identity: a FIFO that is opened again is a new pipe.
+func (s *State) forget(pipe *Pipe) {
+	for _, object := range []event.Object{pipe.Object, pipe.peer} {
+		if s.pipes[object] == pipe {
+			delete(s.pipes, object)
+		}
+	}
+}
+
+func (s *State) closeIfUnheld(pipe *Pipe) {
+	if !pipe.IsOpen() && pipe.undecided == 0 {
+		s.closePipe(pipe)
+	}
+}
+
+// IsInternal reports whether the pipe is only one process's own plumbing.
+func (p *Pipe) IsInternal() bool { return !p.Shared && p.Kind != event.FIFO }
+
+func (s *State) closePipe(pipe *Pipe) {
+	if pipe.closed {
+		return
+	}
+	pipe.closed = true
+	s.forget(pipe)
+	if pipe.IsInternal() && !pipe.Adopted {
+		pipe.Creator.InternalPipes++
+	}
+	s.notify(func(o Observer) { o.PipeClosed(pipe) })
+}

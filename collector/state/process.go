@@ -1,0 +1,195 @@
+package state
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/job"
+	"github.com/kinspan/kinspan/collector/redact"
+)
+
+// What one process remembers. The rest is counted.
+const (
+	maxExecs       = 64
+	maxFailedExecs = 64
+	maxLibraries   = 32
+)
+
+// Agent is the root of a traced tree.
+type Agent struct {
+	Process *Process
+	name    string
+}
+
+// Name is its selector's or, failing that, its first program's.
+func (a *Agent) Name() string {
+	if a.name != "" {
+		return a.name
+	}
+	return a.Process.Name()
+}
+
+// Ending is how a process left the state.
+type Ending uint8
+
+// The endings. Only Exited comes with a status.
+const (
+	Alive Ending = iota
+	Exited
+	// Vanished means that its exit was lost.
+	Vanished
+	// Unfinished means that tracing stopped first.
+	Unfinished
+)
+
+// Process is one traced process. It stays readable after it has ended.
+type Process struct {
+	ID    event.ID
+	Agent *Agent
+	// Parent is fixed at fork, and nil for an agent. Past a few that have ended, ancestors are skipped.
+	Parent    *Process
+	ParentPID int
+	// LocalPID is its pid as its parent knows it.
+	LocalPID int
+	// Thread is the parent's thread that started it, or 0.
+	Thread int
+	// Siblings counts the parent's other children that were alive at some time beside it.
+	Siblings int
+	// Adopted is set if it ran before tracing began, and Recovered if its fork was lost.
+	Adopted, Recovered bool
+
+	Started, Ended time.Time
+	Ending         Ending
+	Status         event.Status
+
+	// Image is the parent's until the first exec.
+	*Image
+	User  event.User
+	Execs []Exec
+	// ExecCount and FailedExecCount count all, although not all are kept.
+	ExecCount, FailedExecCount int
+	// FailedExecs are those since the last that worked.
+	FailedExecs []*event.ExecFailed
+	Libraries   []string
+	// InternalPipes counts the pipes that it made and never shared.
+	InternalPipes int
+
+	// Node is its span's place, kept here for package tracing.
+	Node *job.Node
+
+	signals  map[string]Signal
+	children int // alive
+	forks    int
+	// forksBefore is how many children the parent had had, this one included.
+	forksBefore int
+	fds         map[int]*Holding
+	fdsChanged  time.Time
+	unsettled   bool
+	tentative   []*Holding
+	connects    map[*Connect]struct{}
+}
+
+// Image is a program, redacted, with what it is called.
+type Image struct {
+	Program     event.Program
+	name, title string
+}
+
+// Exec is one successful exec.
+type Exec struct {
+	Time time.Time
+	Path string
+}
+
+// Signal is a signal that a process was sent.
+type Signal struct {
+	*event.Signal
+	// Sender is nil unless it is traced.
+	Sender *Process
+}
+
+// NewImage redacts a program and names it.
+func NewImage(program event.Program, args redact.Mode) *Image {
+	image := &Image{Program: args.Program(program), name: redact.Name(program)}
+	if image.title = image.name; args != redact.None {
+		image.title = redact.Title(program)
+	}
+	return image
+}
+
+// Name is the program alone, such as "nomad".
+func (p *Process) Name() string { return p.called(p.name) }
+
+// Title is the program and its role, such as "nomad logmon".
+func (p *Process) Title() string { return p.called(p.title) }
+
+func (p *Process) called(name string) string {
+	if name != "" {
+		return name
+	}
+	if failed := p.FailedExec(); failed != nil {
+		return redact.Name(event.Program{Path: failed.File.Path})
+	}
+	return "pid " + strconv.Itoa(p.ID.PID)
+}
+
+// IsAgent reports whether p is the root of its tree.
+func (p *Process) IsAgent() bool { return p.Agent.Process == p }
+
+// DescendsFrom reports whether p is other, or below it.
+func (p *Process) DescendsFrom(other *Process) bool {
+	for ; p != nil && !p.Started.Before(other.Started); p = p.Parent {
+		if p == other {
+			return true
+		}
+	}
+	return false
+}
+
+// FailedExec is the most telling of FailedExecs, or nil. In a search of PATH,
+// a file that is there and won't run says more than those that are absent.
+func (p *Process) FailedExec() *event.ExecFailed {
+	if len(p.FailedExecs) == 0 {
+		return nil
+	}
+	if i := slices.IndexFunc(p.FailedExecs, func(e *event.ExecFailed) bool { return e.Err != "ENOENT" && e.Err != "ENOTDIR" }); i >= 0 {
+		return p.FailedExecs[i]
+	}
+	return p.FailedExecs[len(p.FailedExecs)-1]
+}
+
+// FatalSignal is the signal that ended the process, if its sending was seen.
+func (p *Process) FatalSignal() (Signal, bool) { return p.Received(p.Status.Signal) }
+
+// Received returns the latest sending of the named signal.
+func (p *Process) Received(name string) (Signal, bool) {
+	signal, ok := p.signals[name]
+	return signal, ok
+}
+
+func (p *Process) signalled(e *event.Signal, sender *Process) {
+	// A handler that cleans up and raises the signal again is not its origin.
+	if _, seen := p.signals[e.Name]; seen && sender == p {
+		return
+	}
+	if p.signals == nil {
+		p.signals = map[string]Signal{}
+	}
+	p.signals[e.Name] = Signal{e, sender}
+}
+
+func (p *Process) execFailed(e *event.ExecFailed) {
+	p.FailedExecCount++
+	if len(p.FailedExecs) == maxFailedExecs {
+		p.FailedExecs = append(p.FailedExecs[:0], p.FailedExec())
+	}
+	p.FailedExecs = append(p.FailedExecs, e)
+}
+
+func (p *Process) load(library string) {
+	if len(p.Libraries) < maxLibraries && !slices.Contains(p.Libraries, library) {
+		p.Libraries = append(p.Libraries, library)
+	}
+}

@@ -1,0 +1,73 @@
+package tracing
+
+import (
+	"fmt"
+	"strconv"
+
+	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// maxListedEntries bounds each list in an acl span. The count is always whole.
+const maxListedEntries = 64
+
+// ACLWritten implements state.Observer.
+func (b *Builder) ACLWritten(c *state.ACLChange) {
+	s := b.newSpan(span.KindACL, aclAction(c.ACLWrite)+" "+shortPath(c.File.Path), c.Writer, 8)
+	text(s, semconv.FilePathKey, c.File.Path)
+	text(s, span.ACLOperation, string(c.Operation))
+
+	truncated := c.Truncated
+	listEntries := func(key attribute.Key, entries []event.ACLEntry) {
+		lines := make([]string, min(len(entries), maxListedEntries))
+		for i := range lines {
+			lines[i] = entries[i].String()
+		}
+		list(s, key, lines)
+		truncated = truncated || len(lines) < len(entries)
+	}
+	switch {
+	case c.Operation == event.Chmod:
+		text(s, semconv.FileModeKey, fmt.Sprintf("%04o", c.Mode))
+	case c.Operation == event.Chown:
+		text(s, semconv.FileOwnerIDKey, owner(c.UID))
+		text(s, semconv.FileGroupIDKey, owner(c.GID))
+	case c.Err != "":
+	case c.ACL != nil:
+		s.Attributes = append(s.Attributes, span.ACLEntries.Int(c.ACL.Count))
+		number(s, span.ACLBytes, c.ACL.Bytes)
+		listEntries(span.ACLList, c.ACL.Entries)
+	case c.Operation == event.RemoveACL || c.Operation == event.RemoveDefault:
+		s.Attributes = append(s.Attributes, span.ACLEntries.Int(0))
+	}
+	listEntries(span.ACLAdded, c.Added)
+	listEntries(span.ACLRemoved, c.Removed)
+	flag(s, span.Truncated, truncated)
+	failWith(s, c.Err)
+
+	now := b.state.Now()
+	b.finish(s, b.nodeBelow(c.Writer, now), now)
+}
+
+func aclAction(w *event.ACLWrite) string {
+	switch w.Operation {
+	case event.Chmod:
+		return fmt.Sprintf("chmod %04o", w.Mode)
+	case event.Chown:
+		return "chown " + owner(w.UID) + ":" + owner(w.GID)
+	default:
+		return "acl " + string(w.Operation)
+	}
+}
+
+// owner is empty for an id that chown leaves as it is.
+func owner(id int64) string {
+	if id < 0 {
+		return ""
+	}
+	return strconv.FormatInt(id, 10)
+}

@@ -1,0 +1,130 @@
+// Package tracing turns changes of state into spans.
+package tracing
+
+import (
+	"time"
+
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/job"
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// Options shape the traces.
+type Options struct {
+	// OneTrace puts an agent's whole tree in one trace, in place of one for each job.
+	OneTrace bool
+	// Parent is the span that OneTrace goes under, if it is not zero.
+	Parent span.Ref
+	// Resource describes the host. Without a service.name, each agent's name is used.
+	Resource span.Attributes
+}
+
+// Builder is a state.Observer that makes a span of each thing that ends.
+type Builder struct {
+	state.Deaf
+	state     *state.State
+	options   Options
+	resources resources
+	connects  map[connectKey]*connectRun
+	swept     time.Time
+	finished  []finished
+}
+
+// finished is a span that waits for Take, by when any loss that touched it is known.
+type finished struct {
+	span *span.Span
+	job  *job.Job
+}
+
+// New returns a Builder that observes s.
+func New(s *state.State, options Options) *Builder {
+	b := &Builder{state: s, options: options, resources: newResources(options.Resource), connects: map[connectKey]*connectRun{}}
+	s.Observe(b)
+	return b
+}
+
+// Take returns the spans that have ended since the last call, moved onto the wall clock.
+func (b *Builder) Take(wallOffset time.Duration) []*span.Span {
+	if len(b.finished) == 0 {
+		return nil
+	}
+	for _, f := range b.finished {
+		f.job.Incomplete = f.job.Incomplete || !b.state.IntactSince(f.span.Start)
+	}
+	spans := make([]*span.Span, len(b.finished))
+	for i, f := range b.finished {
+		if spans[i] = f.span; f.job.Incomplete {
+			f.span.Attributes = append(f.span.Attributes, span.Incomplete.Bool(true))
+		}
+		if wallOffset != 0 {
+			shift(f.span, wallOffset)
+		}
+	}
+	clear(b.finished)
+	b.finished = b.finished[:0]
+	return spans
+}
+
+func shift(s *span.Span, by time.Duration) {
+	s.Start, s.End = s.Start.Add(by), s.End.Add(by)
+	for i := range s.Events {
+		s.Events[i].Time = s.Events[i].Time.Add(by)
+	}
+}
+
+// Ticked implements state.Observer.
+func (b *Builder) Ticked() {
+	b.flushConnects(func(run *connectRun) bool { return run.isOver(b.state.Now()) })
+	if now := b.state.Now(); now.Sub(b.swept) >= sweepEvery {
+		b.swept = now
+		b.continueOld()
+	}
+}
+
+// isResident reports whether what p starts is traced apart from it.
+func (b *Builder) isResident(p *state.Process, at time.Time) bool {
+	return !b.options.OneTrace && (p.IsAgent() || p.Adopted || at.Sub(p.Started) >= longestSpan)
+}
+
+// nodeBelow places something that p began at the given time.
+func (b *Builder) nodeBelow(p *state.Process, at time.Time) *job.Node {
+	if b.isResident(p, at) {
+		return job.New(at)
+	}
+	return p.Node.Child(at)
+}
+
+// newSpan starts a span of p's, with room for extra more attributes.
+func (b *Builder) newSpan(kind, name string, p *state.Process, extra int) *span.Span {
+	agent := span.Valid(p.Agent.Name())
+	attributes := append(make(span.Attributes, 0, 4+extra),
+		span.Kind.String(kind),
+		span.AgentPID.Int(p.Agent.Process.ID.PID),
+		span.AgentName.String(agent),
+		semconv.ProcessPID(p.ID.PID),
+	)
+	return &span.Span{Resource: b.resources.of(agent), Name: span.Valid(name), Attributes: attributes}
+}
+
+func (b *Builder) finish(s *span.Span, node *job.Node, end time.Time) {
+	s.Start, s.End = node.Since, end
+	if end.Before(s.Start) {
+		s.End = s.Start
+	}
+	node.Fill(s)
+	b.finished = append(b.finished, finished{s, node.Job})
+}
+
+func fail(s *span.Span, errorType, message string) {
+	s.Failed, s.Message = true, span.Valid(message)
+	s.Attributes = append(s.Attributes, semconv.ErrorTypeKey.String(errorType))
+}
+
+func failWith(s *span.Span, err event.Errno) {
+	if err != "" {
+		fail(s, string(err), string(err))
+	}
+}

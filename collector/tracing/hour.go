@@ -1,0 +1,44 @@
+package tracing
+
+import (
+	"time"
+
+	"github.com/kinspan/kinspan/collector/job"
+	"github.com/kinspan/kinspan/collector/span"
+)
+
+const (
+	sweepEvery = 10 * time.Second
+	// longestSpan is short of an hour by more than the gap between sweeps.
+	longestSpan = time.Hour - 2*sweepEvery
+)
+
+// continueOld ends the spans that near an hour, and goes on in linked traces.
+func (b *Builder) continueOld() {
+	for pipe := range b.state.Pipes() {
+		if pipe.IsInternal() || b.state.Now().Sub(pipe.Opened) < longestSpan {
+			continue
+		}
+		pipe.Node = b.continued(b.pipeNode(pipe), func() *span.Span {
+			defer pipe.ForgetHistory()
+			return b.pipeSpan(pipe)
+		})
+	}
+	for l := range b.state.Listeners() {
+		l.Node = b.continued(l.Node, func() *span.Span { return b.listenerSpan(l) })
+	}
+	for p := range b.state.Processes() {
+		p.Node = b.continued(p.Node, func() *span.Span { return b.processSpan(p) })
+	}
+}
+
+// continued returns the node in which something goes on. A suspend can skip several hours.
+func (b *Builder) continued(node *job.Node, soFar func() *span.Span) *job.Node {
+	for b.state.Now().Sub(node.Since) >= longestSpan {
+		s, end := soFar(), node.Since.Add(longestSpan)
+		flag(s, span.Continued, true)
+		b.finish(s, node, end)
+		node = job.New(end, span.Link{Ref: s.Ref, Relation: span.Continues})
+	}
+	return node
+}

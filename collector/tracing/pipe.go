@@ -1,0 +1,108 @@
+package tracing
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
+	"github.com/kinspan/kinspan/collector/argv"
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/job"
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// handedWithin is how soon after its making a pipe must be inherited to count as that child's.
+const handedWithin = time.Second
+
+var pipeTypes = map[event.Kind]string{event.Pipe: "pipe", event.FIFO: "fifo", event.SocketPair: "socketpair"}
+
+// PipeClosed implements state.Observer.
+func (b *Builder) PipeClosed(pipe *state.Pipe) {
+	if !pipe.IsInternal() {
+		b.finish(b.pipeSpan(pipe), b.pipeNode(pipe), pipe.Closed)
+	}
+}
+
+// pipeNode puts a pipe under its creator or, where that is an agent, in the job that it was handed to.
+func (b *Builder) pipeNode(pipe *state.Pipe) *job.Node {
+	if pipe.Node != nil {
+		return pipe.Node
+	}
+	owner := pipe.Creator
+	if b.isResident(owner, pipe.Opened) && !pipe.Adopted {
+		if taker := firstTaker(pipe); taker != nil {
+			owner = taker
+		}
+	}
+	if pipe.Adopted {
+		pipe.Node = owner.Node.Child(pipe.Opened)
+	} else {
+		pipe.Node = b.nodeBelow(owner, pipe.Opened)
+	}
+	return pipe.Node
+}
+
+func firstTaker(pipe *state.Pipe) (first *state.Process) {
+	deliberate := pipe.Takers[state.ReadSide].Deliberate || pipe.Takers[state.WriteSide].Deliberate
+	for _, takers := range pipe.Takers {
+		if len(takers.Processes) == 0 || takers.Deliberate != deliberate {
+			continue
+		}
+		taker := takers.Processes[0]
+		if (deliberate || taker.Started.Sub(pipe.Opened) < handedWithin) && (first == nil || taker.Started.Before(first.Started)) {
+			first = taker
+		}
+	}
+	return first
+}
+
+func (b *Builder) pipeSpan(pipe *state.Pipe) *span.Span {
+	s := b.newSpan(span.KindPipe, pipeName(pipe), pipe.Creator, 3)
+	text(s, span.PipeID, strconv.FormatUint(pipe.Object.Number, 10))
+	text(s, span.PipeType, pipeTypes[pipe.Kind])
+	text(s, semconv.FilePathKey, pipe.Path)
+	flag(s, span.Adopted, pipe.Adopted)
+	flag(s, span.Approximate, pipe.Approximate)
+	flag(s, span.Unfinished, pipe.Unfinished)
+
+	const perEvent = 4
+	history, dropped := pipe.History()
+	s.Events, s.DroppedEvents = make([]span.Event, len(history)), dropped
+	attributes := make(span.Attributes, 0, perEvent*len(history))
+	for i, t := range history {
+		attributes = append(attributes,
+			semconv.ProcessPID(t.PID), span.PipeFD.Int(t.FD), span.PipeEnd.String(t.End.String()), span.PipeHow.String(string(t.How)))
+		s.Events[i] = span.Event{Name: span.EventGain, Time: t.Time, Attributes: slices.Clip(attributes[perEvent*i:])}
+		if t.Release {
+			s.Events[i].Name = span.EventRelease
+		}
+	}
+	return s
+}
+
+func pipeName(pipe *state.Pipe) string {
+	kind := pipeTypes[pipe.Kind]
+	switch {
+	case pipe.Path != "":
+		return kind + " " + argv.Base(pipe.Path)
+	case pipe.Adopted:
+		return kind + " of " + pipe.Creator.Name()
+	case pipe.Kind == event.SocketPair:
+		return kind + " " + userOf(pipe, state.WriteSide).Name() + " ↔ " + userOf(pipe, state.ReadSide).Name()
+	default:
+		return kind + " " + userOf(pipe, state.WriteSide).Name() + " → " + userOf(pipe, state.ReadSide).Name()
+	}
+}
+
+// userOf is the process that one side was meant for.
+func userOf(pipe *state.Pipe, side state.Side) *state.Process {
+	takers := pipe.Takers[side]
+	// A child that only inherited this side was not meant to use it, if it took the other.
+	if len(takers.Processes) == 0 || !takers.Deliberate && pipe.Takers[side.Other()].Deliberate {
+		return pipe.Creator
+	}
+	return takers.Processes[0]
+}

@@ -1,0 +1,139 @@
+package tracing
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
+	"github.com/kinspan/kinspan/collector/argv"
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/job"
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// processSize is about what a process span takes, besides its program.
+const processSize = 900
+
+// ProcessStarted implements state.Observer.
+func (b *Builder) ProcessStarted(p *state.Process) {
+	switch {
+	case p.Parent == nil && b.options.Parent != span.Ref{}:
+		p.Node = job.Under(b.options.Parent, p.Started)
+	case p.Parent == nil:
+		p.Node = job.New(p.Started)
+	case p.Adopted:
+		p.Node = p.Parent.Node.Child(p.Started)
+	default:
+		p.Node = b.nodeBelow(p.Parent, p.Started)
+	}
+	p.Node.Job.Incomplete = p.Node.Job.Incomplete || p.Recovered
+	b.ProcessExeced(p)
+}
+
+// ProcessExeced implements state.Observer.
+func (b *Builder) ProcessExeced(p *state.Process) {
+	program := &p.Program
+	p.Node.Resize(processSize + 2*len(program.Path) + len(program.Image) + len(program.CommandLine) + job.SizeOfList(program.Args))
+}
+
+// ProcessEnded implements state.Observer.
+func (b *Builder) ProcessEnded(p *state.Process) {
+	if len(b.connects) > 0 {
+		b.flushConnects(func(run *connectRun) bool { return run.Process == p })
+	}
+	p.Node.Job.Incomplete = p.Node.Job.Incomplete || p.Ending == state.Vanished
+	b.finish(b.processSpan(p), p.Node, p.Ended)
+}
+
+func (b *Builder) processSpan(p *state.Process) *span.Span {
+	s := b.newSpan(span.KindProcess, processName(p), p, 12)
+	number(s, semconv.ProcessParentPIDKey, p.ParentPID)
+	describeProgram(s, &p.Program)
+	describeUser(s, p.User)
+	if p.Parent != nil && !p.Adopted && !p.Recovered {
+		number(s, span.SpawnThread, p.Thread)
+		s.Attributes = append(s.Attributes, span.SpawnConcurrent.Int(p.Siblings))
+	}
+	number(s, span.ExecFailures, p.FailedExecCount)
+	if failed := p.FailedExec(); failed != nil {
+		text(s, span.ExecError, string(failed.Err))
+		text(s, span.ExecPath, failed.File.Path)
+	}
+	number(s, span.InternalPipes, p.InternalPipes)
+	list(s, span.Libraries, p.Libraries)
+	flag(s, span.Adopted, p.Adopted)
+	flag(s, span.Unfinished, p.Ending == state.Unfinished)
+	if p.Ending == state.Exited {
+		describeExit(s, p)
+	}
+
+	for _, exec := range p.Execs {
+		if !exec.Time.Before(p.Node.Since) {
+			path := semconv.ProcessExecutablePath(span.Valid(exec.Path))
+			s.Events = append(s.Events, span.Event{Name: span.EventExec, Time: exec.Time, Attributes: span.Attributes{path}})
+		}
+	}
+	s.DroppedEvents = p.ExecCount - len(p.Execs)
+	return s
+}
+
+func processName(p *state.Process) string {
+	switch failed := p.FailedExec(); {
+	case failed != nil && p.Ending == state.Exited && p.ExecCount == 0:
+		return argv.Base(failed.File.Path) + " (no exec)"
+	case p.ExecCount == 0 && p.Parent != nil && p.Image == p.Parent.Image:
+		return p.Name() + " (fork)"
+	default:
+		return p.Title()
+	}
+}
+
+func describeProgram(s *span.Span, program *event.Program) {
+	text(s, semconv.ProcessExecutablePathKey, program.Path)
+	text(s, semconv.ProcessExecutableNameKey, argv.Base(program.Path))
+	if program.Image != program.Path {
+		text(s, span.Image, program.Image)
+	}
+	list(s, semconv.ProcessCommandArgsKey, program.Args)
+	text(s, semconv.ProcessCommandLineKey, program.CommandLine)
+	flag(s, span.Truncated, program.Truncated)
+}
+
+func describeUser(s *span.Span, user event.User) {
+	if uid, err := strconv.ParseInt(user.ID, 10, 64); err == nil {
+		s.Attributes = append(s.Attributes, semconv.ProcessUserIDKey.Int64(uid))
+	} else {
+		text(s, semconv.UserIDKey, user.ID)
+	}
+	text(s, semconv.ProcessUserNameKey, user.Name)
+	if token := user.Token; token != nil {
+		s.Attributes = append(s.Attributes, span.Session.Int(token.Session))
+		text(s, span.Integrity, token.Integrity)
+		text(s, span.AppContainer, token.AppContainer)
+	}
+}
+
+func describeExit(s *span.Span, p *state.Process) {
+	status := p.Status
+	if status.Signal != "" {
+		text(s, span.ExitSignal, status.Signal)
+		if signal, seen := p.FatalSignal(); seen {
+			number(s, span.ExitSenderPID, signal.SenderPID)
+		}
+		fail(s, status.Signal, "ended by "+status.Signal)
+		return
+	}
+	s.Attributes = append(s.Attributes, semconv.ProcessExitCodeKey.Int64(status.Code))
+	if !status.Failed() {
+		return
+	}
+	errorType := cmp.Or(status.Name, strconv.FormatInt(status.Code, 10))
+	message := "exited with " + errorType
+	if failed := p.FailedExec(); failed != nil {
+		message = fmt.Sprintf("could not execute %s: %s", failed.File.Path, failed.Err)
+	}
+	fail(s, errorType, message)
+}
