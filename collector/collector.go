@@ -25,7 +25,11 @@ const (
 type Options struct {
 	Args    redact.Mode
 	Tracing tracing.Options
-	Log     zerolog.Logger
+	// HangAfter is how long something must be stuck to be a finding.
+	HangAfter time.Duration
+	// Inspector is nil for a recording.
+	Inspector event.Inspector
+	Log       zerolog.Logger
 	// Export is given each batch of spans, on the goroutine that called Run.
 	Export func([]*span.Span)
 }

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kinspan/kinspan/collector"
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/redact"
 	"github.com/kinspan/kinspan/collector/selector"
@@ -14,20 +17,27 @@ import (
 
 // traceFlags are shared by the commands that make spans.
 type traceFlags struct {
-	output string
-	otlp   otlp.Options
-	args   redact.Mode
-	probes probesFlag
+	output    string
+	otlp      otlp.Options
+	args      redact.Mode
+	probes    probesFlag
+	hangAfter hangAfterFlag
+}
+
+// options configure a collector that exports to the given destinations.
+func (f *traceFlags) options(to *destinations) collector.Options {
+	return collector.Options{Args: f.args, HangAfter: time.Duration(f.hangAfter), Log: to.log, Export: to.export}
 }
 
 func (f *traceFlags) register(cmd *cobra.Command) {
-	f.probes = probesFlag(event.AllFamilies)
+	f.probes, f.hangAfter = probesFlag(event.AllFamilies), hangAfterFlag(5*time.Second)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "write spans to `FILE` as OTLP JSON Lines")
 	flags.StringVar(&f.otlp.Endpoint, "endpoint", "", "send spans to the OTLP receiver at `URL`")
 	flags.StringVar(&f.otlp.Protocol, "protocol", "", "grpc or http/protobuf (default grpc, or HTTP on port 4318)")
 	flags.Var(&f.args, "args", "how much of each command line to keep: safe, full or none")
 	flags.Var(&f.probes, "probes", "what to trace; processes always are")
+	flags.Var(&f.hangAfter, "hang-after", "how long something must be stuck to be reported")
 	offer(cmd, "protocol", "grpc", "http/protobuf")
 	offer(cmd, "args", "safe", "full", "none")
 	offer(cmd, "probes", probeNames...)
@@ -36,6 +46,20 @@ func (f *traceFlags) register(cmd *cobra.Command) {
 // offer gives shell completion a flag's values.
 func offer(cmd *cobra.Command, flag string, values ...string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+type hangAfterFlag time.Duration
+
+func (*hangAfterFlag) Type() string     { return "duration" }
+func (h *hangAfterFlag) String() string { return time.Duration(*h).String() }
+
+func (h *hangAfterFlag) Set(value string) error {
+	duration, err := time.ParseDuration(value)
+	if err != nil || duration <= 0 {
+		return errors.New("give a time above zero with its unit, such as 5s or 2m")
+	}
+	*h = hangAfterFlag(duration)
+	return nil
 }
 
 var (

@@ -19,6 +19,12 @@ type liveSource interface {
 	Close()
 }
 
+// inspector looks at this platform's processes. Each source_GOOS.go has an openInspector that returns one.
+type inspector interface {
+	event.Inspector
+	Close()
+}
+
 // session is live tracing, from the kernel to the destinations.
 type session struct {
 	source       liveSource
@@ -31,7 +37,7 @@ func openSession(ctx context.Context, flags *traceFlags, selectors []selector.Se
 	openFile func(string) (*jsonl.Writer, error),
 ) (s *session, err error) {
 	s = &session{destinations: destinations{log: log}}
-	s.options = collector.Options{Args: flags.args, Log: log, Export: s.destinations.export}
+	s.options = flags.options(&s.destinations)
 	if s.options.Tracing.Resource, err = hostResource(ctx); err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux && !windows && !freebsd
 
 package main
 
@@ -11,5 +11,9 @@ import (
 )
 
 func openSource(event.Families, []selector.Selector) (liveSource, error) {
-	return nil, fmt.Errorf("there is no tracer for %s yet: trace on Linux; 'kinspan show' works here", runtime.GOOS)
+	return nil, fmt.Errorf("there is no tracer for %s: 'kinspan show' and 'kinspan replay' work here", runtime.GOOS)
+}
+
+func openInspector() (inspector, error) {
+	return nil, fmt.Errorf("processes can't be inspected on %s", runtime.GOOS)
 }

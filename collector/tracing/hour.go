@@ -16,7 +16,7 @@ const (
 // continueOld ends the spans that near an hour, and goes on in linked traces.
 func (b *Builder) continueOld() {
 	for pipe := range b.state.Pipes() {
-		if pipe.IsInternal() || b.state.Now().Sub(pipe.Opened) < longestSpan {
+		if isPlumbing(pipe) || b.state.Now().Sub(pipe.Opened) < longestSpan {
 			continue
 		}
 		pipe.Node = b.continued(b.pipeNode(pipe), func() *span.Span {

@@ -21,9 +21,17 @@ var pipeTypes = map[event.Kind]string{event.Pipe: "pipe", event.FIFO: "fifo", ev
 
 // PipeClosed implements state.Observer.
 func (b *Builder) PipeClosed(pipe *state.Pipe) {
-	if !pipe.IsInternal() {
+	if !isPlumbing(pipe) {
 		b.finish(b.pipeSpan(pipe), b.pipeNode(pipe), pipe.Closed)
 	}
+}
+
+// isPlumbing reports whether a pipe is not worth a span. An agent's own
+// standard streams are, only when a descendant keeps them after it has gone.
+func isPlumbing(pipe *state.Pipe) bool {
+	agent := pipe.Creator
+	cameWithAgent := pipe.Adopted && agent.IsAgent() && !agent.Adopted && pipe.Opened.Equal(agent.Started)
+	return pipe.IsInternal() || cameWithAgent && (agent.Ending == state.Alive || !pipe.Closed.After(agent.Ended))
 }
 
 // pipeNode puts a pipe under its creator or, where that is an agent, in the job that it was handed to.
