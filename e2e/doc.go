@@ -1,0 +1,8 @@
+// Package e2e tests the built binary against the running kernel and real programs.
+//
+// The harness is in the files named harness_*. These variables steer it:
+//
+//	KINSPAN_BIN             the binary to test; with it, neither Go nor the source is needed
+//	KINSPAN_REQUIRE_KERNEL  1 makes a failure of each skip for want of privilege or a tool
+//	KINSPAN_RIGS            where scripts/rig put the programs for the build tag "real"
+package e2e
