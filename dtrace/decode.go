@@ -1,0 +1,151 @@
+package dtrace
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
+)
+
+// Past these limits, what doesn't fit is counted as lost or, in a cache, forgotten.
+const (
+	maxProcesses    = 65_536
+	maxDescriptors  = 262_144
+	maxDrafts       = 1024
+	maxBoundSockets = 4096
+)
+
+// clockNoise is how far the script's wall clock, which moves once a kernel tick, may stray without a step.
+const clockNoise = 20 * time.Millisecond
+
+// decoder turns records into events. The kernel follows every likely agent,
+// and the decoder keeps those that the selectors really choose.
+type decoder struct {
+	families  event.Families
+	selectors []selector.Selector
+	// everyone makes an agent of each process that has no known parent.
+	everyone bool
+	user     func(uid uint32) event.User
+	deliver  func(event.Event)
+
+	record     record
+	boot, now  time.Time
+	wallOffset time.Duration
+	// intact is the last tick before which nothing more can turn out to be lost.
+	intact, ticked time.Time
+
+	processes   map[int]*process
+	descriptors int
+	drafts      map[int]*draft
+	bound       *simplelru.LRU[uint64, event.Address]
+}
+
+// process is one that events are delivered for.
+type process struct {
+	id, agent   event.ID
+	agentName   string
+	fds         map[int]event.Descriptor
+	outOfMemory bool
+}
+
+func newDecoder(families event.Families, selectors []selector.Selector) *decoder {
+	bound, _ := simplelru.NewLRU[uint64, event.Address](maxBoundSockets, nil) // fails only for a size below 1
+	return &decoder{
+		families: families, selectors: slices.Clone(selectors), user: numberedUser,
+		processes: map[int]*process{}, drafts: map[int]*draft{}, bound: bound,
+	}
+}
+
+// numberedUser leaves out the name, which only the traced host knows.
+func numberedUser(uid uint32) event.User {
+	return event.User{ID: strconv.FormatUint(uint64(uid), 10)}
+}
+
+// line decodes one line of the script's output.
+func (d *decoder) line(line []byte) error {
+	if len(line) == 0 {
+		return nil
+	}
+	r := &d.record
+	if err := r.parse(line); err != nil {
+		return err
+	}
+	if at := d.boot.Add(time.Duration(r.nanoseconds)); at.After(d.now) {
+		d.now = at
+	}
+	r.decode(d, r)
+	return nil
+}
+
+// followed makes a record's decoder run only for a process that is in an agent's tree.
+func followed(decode func(*decoder, *process, *record)) func(*decoder, *record) {
+	return func(d *decoder, r *record) {
+		if p := d.processOf(r); p != nil {
+			decode(d, p, r)
+		}
+		delete(d.drafts, r.thread)
+	}
+}
+
+func (d *decoder) header(p *process, r *record) event.Header {
+	return event.Header{Time: d.now, Process: p.id, Thread: r.thread}
+}
+
+// hello starts a run of the script. After an earlier run, all that the kernel knew has gone.
+func (d *decoder) hello(r *record) {
+	wall, uptime := time.Unix(0, r.int64("wall")), time.Duration(r.nanoseconds)
+	if d.ticked.IsZero() {
+		d.now, d.intact = wall, wall
+	} else {
+		if resumed := wall.Add(-d.wallOffset); resumed.After(d.now) {
+			d.now = resumed
+		}
+		d.lose(1)
+	}
+	d.boot = d.now.Add(-uptime)
+	d.tick(r)
+}
+
+func (d *decoder) tick(r *record) {
+	if offset := time.Unix(0, r.int64("wall")).Sub(d.now); (offset - d.wallOffset).Abs() > clockNoise {
+		d.wallOffset = offset
+	}
+	if d.now.Sub(d.ticked) >= lossDelay {
+		if !d.ticked.IsZero() {
+			d.intact = d.ticked
+		}
+		d.ticked = d.now
+	}
+	d.deliver(&event.Tick{Header: event.Header{Time: d.now}, WallOffset: d.wallOffset})
+}
+
+// lossDelay is how late dtrace can be to speak of a drop: it asks the kernel once a second.
+const lossDelay = time.Second
+
+// lose reports records that went missing lately.
+func (d *decoder) lose(count uint64) {
+	clear(d.drafts)
+	d.deliver(&event.Lost{Header: event.Header{Time: d.now}, Count: count, Since: d.intact, Until: d.now})
+}
+
+// enter starts to follow a process, unless the table is full.
+func (d *decoder) enter(p *process) bool {
+	d.forget(p.id.PID)
+	if len(d.processes) >= maxProcesses {
+		d.lose(1)
+		return false
+	}
+	d.processes[p.id.PID] = p
+	return true
+}
+
+func (d *decoder) forget(pid int) {
+	if p := d.processes[pid]; p != nil {
+		d.descriptors -= len(p.fds)
+		delete(d.processes, pid)
+	}
+}
