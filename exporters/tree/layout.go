@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/exporters/internal/caption"
 	"github.com/kinspan/kinspan/exporters/internal/forest"
 	"github.com/kinspan/kinspan/exporters/internal/words"
 )
@@ -104,7 +105,7 @@ func uneventful(n *forest.Node) bool {
 	return len(n.Children) == 0 && !n.Failed && !forest.IsFinding(n.Span) && !forest.IsCopy(n.Span) &&
 		!n.Attributes.Bool(span.Unfinished) && n.Attributes.Int(span.Count) <= 1 &&
 		// Names that were cut may differ in what is not shown.
-		len(n.Name) <= maxName
+		len(n.Name) <= caption.MaxName
 }
 
 func appendFolded(rows, run []*row) []*row {
@@ -123,7 +124,7 @@ func appendFolded(rows, run []*row) []*row {
 		}
 		if n := counts[r.description]; n >= minFold {
 			folded[r.description] = r
-			r.count, r.name = n, words.Number(n)+" × "+r.name
+			r.count, r.Name = n, words.Number(n)+" × "+r.Name
 		}
 		rows = append(rows, r)
 	}
@@ -133,20 +134,20 @@ func appendFolded(rows, run []*row) []*row {
 func (p *printer) table(rows []*row) {
 	var nameWidth, pidWidth, elapsedWidth, outcomeWidth int
 	for _, r := range rows {
-		if w := cells(r.branches) + cells(r.name); w <= maxNameColumn {
+		if w := cells(r.branches) + cells(r.Name); w <= maxNameColumn {
 			nameWidth = max(nameWidth, w)
 		}
-		if w := cells(r.outcome); w <= maxOutcomeColumn && r.marks+r.detail != "" {
+		if w := cells(r.Outcome); w <= maxOutcomeColumn && r.Marks+r.Detail != "" {
 			outcomeWidth = max(outcomeWidth, w)
 		}
 		pidWidth, elapsedWidth = max(pidWidth, len(r.pid())), max(elapsedWidth, cells(r.elapsed()))
 	}
 	for _, r := range rows {
 		pid, elapsed := r.pid(), r.elapsed()
-		p.line(p.paint(dim, r.branches) + p.paint(r.nameStyle, r.name) + gap(nameWidth, r.branches+r.name) +
+		p.line(p.paint(dim, r.branches) + p.paint(r.nameStyle, r.Name) + gap(nameWidth, r.branches+r.Name) +
 			p.paint(dim, pid) + gap(pidWidth+elapsedWidth, pid+elapsed) + elapsed + "  " +
-			p.paint(r.outcomeStyle, r.outcome) + gap(outcomeWidth, r.outcome) +
-			join("  ", p.paint(yellow, r.marks), p.paint(dim, r.detail)))
+			p.paint(r.outcomeStyle, r.Outcome) + gap(outcomeWidth, r.Outcome) +
+			words.Join("  ", p.paint(yellow, r.Marks), p.paint(dim, r.Detail)))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/exporters/internal/caption"
 	"github.com/kinspan/kinspan/exporters/internal/forest"
 	"github.com/kinspan/kinspan/exporters/internal/words"
 )
@@ -81,7 +82,7 @@ func (l *Live) hold(s *span.Span) {
 	j.spans = append(j.spans, s)
 	l.held++
 	if !s.Parent.IsValid() && j.name == "" {
-		j.name = withPID(cmp.Or(words.Clip(s.Name, maxName), "job"), forest.PID(s))
+		j.name = words.WithPID(cmp.Or(words.Clip(s.Name, caption.MaxName), "job"), forest.PID(s))
 	}
 	if j.name != "" && j.due.IsZero() {
 		j.due = time.Now().Add(linger)

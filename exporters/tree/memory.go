@@ -7,6 +7,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 
 	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/exporters/internal/caption"
 	"github.com/kinspan/kinspan/exporters/internal/words"
 )
 
@@ -38,7 +39,7 @@ func slim(s *span.Span) *span.Span {
 			kept = append(kept, slimAttribute(kv))
 		}
 	}
-	if line := command(s); line != "" {
+	if line := caption.Command(s); line != "" {
 		kept = append(kept, semconv.ProcessCommandLine(line))
 	}
 	return &span.Span{
@@ -57,7 +58,7 @@ func slimAttribute(kv attribute.KeyValue) attribute.KeyValue {
 	}
 	for i := range entries {
 		entries[i] = slimText(entries[i])
-		if length += len(entries[i]) + 1; length > 4*maxDetail {
+		if length += len(entries[i]) + 1; length > 4*caption.MaxDetail {
 			return kv.Key.StringSlice(entries[:i+1])
 		}
 	}
@@ -65,10 +66,10 @@ func slimAttribute(kv attribute.KeyValue) attribute.KeyValue {
 }
 
 func slimText(s string) string {
-	if len(s) <= maxDetail {
+	if len(s) <= caption.MaxDetail {
 		return s
 	}
-	return words.Clip(s, maxDetail)
+	return words.Clip(s, caption.MaxDetail)
 }
 
 // recent is a map that forgets what has not been set for a long while.

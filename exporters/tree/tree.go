@@ -3,16 +3,13 @@ package tree
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"strings"
 	"time"
 
-	"go.opentelemetry.io/otel/trace"
-
 	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/exporters/internal/caption"
 	"github.com/kinspan/kinspan/exporters/internal/forest"
-	"github.com/kinspan/kinspan/exporters/internal/words"
 )
 
 // Options adjust the view.
@@ -66,18 +63,10 @@ func (p *printer) flush() error { return p.out.Flush() }
 
 // traces prints a block for each trace, with the remark in its heading.
 func (p *printer) traces(spans []*span.Span, remark string) {
-	var order []trace.TraceID
-	roots := map[trace.TraceID][]*forest.Node{}
-	for _, root := range forest.Build(spans) {
-		if roots[root.Trace] == nil {
-			order = append(order, root.Trace)
-		}
-		roots[root.Trace] = append(roots[root.Trace], root)
-	}
-	for _, id := range order {
+	for _, roots := range forest.ByTrace(forest.Build(spans)) {
 		p.startBlock()
-		p.heading(roots[id][0].Span, remark)
-		p.table(layOut(roots[id]))
+		p.heading(roots[0].Span, remark)
+		p.table(layOut(roots))
 	}
 }
 
@@ -90,20 +79,9 @@ func (p *printer) heading(first *span.Span, remark string) {
 	if remark != "" {
 		parts = append(parts, p.paint(yellow, remark))
 	}
-	if agent := agentOf(first); agent != "" {
+	if agent := caption.Agent(first); agent != "" {
 		parts = append(parts, p.paint(bold, agent))
 	}
 	parts = append(parts, p.paint(dim, when.Format(time.DateTime)+" · trace "+first.Trace.String()))
 	p.line(strings.Join(parts, p.paint(dim, " · ")))
-}
-
-func agentOf(s *span.Span) string {
-	return withPID(words.Clip(s.Attributes.Text(span.AgentName), maxName), s.Attributes.Int(span.AgentPID))
-}
-
-func withPID(name string, pid int64) string {
-	if pid == 0 {
-		return name
-	}
-	return strings.TrimSpace(fmt.Sprintf("%s (pid %d)", name, pid))
 }

@@ -15,6 +15,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 
 	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/exporters/internal/caption"
 	st "github.com/kinspan/kinspan/exporters/internal/spantest"
 )
 
@@ -113,7 +114,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		}
 	}
 	for line := range strings.SplitSeq(render(t, spans, Options{}), "\n") {
-		if len(line) > maxMessage+20 || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) ||
+		if len(line) > caption.MaxMessage+20 || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) ||
 			strings.HasPrefix(line, `\u009b`) {
 			t.Fatalf("unsafe line: %.300q", line)
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/kinspan/kinspan/collector/span"
 )
@@ -24,8 +25,20 @@ type Node struct {
 // is missing is a root. It leaves out repeats, snapshot copies that tell
 // nothing new, and findings that have no place in a tree.
 func Build(spans []*span.Span) []*Node {
-	roots := link(withoutStaleCopies(withoutRepeats(spans)))
+	roots := link(withoutStaleCopies(withoutRepeats(withoutCopiedFindings(spans))))
 	return slices.DeleteFunc(roots, func(n *Node) bool { return IsFinding(n.Span) && len(n.Children) == 0 })
+}
+
+// ByTrace groups the trees of each trace, in order of their first.
+func ByTrace(roots []*Node) (groups [][]*Node) {
+	places := map[trace.TraceID]int{}
+	for _, root := range roots {
+		if _, known := places[root.Trace]; !known {
+			places[root.Trace], groups = len(groups), append(groups, nil)
+		}
+		groups[places[root.Trace]] = append(groups[places[root.Trace]], root)
+	}
+	return groups
 }
 
 // walk visits parents before their children. A tree may be too deep to recurse.

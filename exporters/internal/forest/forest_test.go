@@ -60,6 +60,9 @@ func TestBuild(t *testing.T) {
 		{"delivered twice", "a", []*span.Span{p("a", 1, 0), p("a", 1, 0)}},
 		{"one id for two", "a(c) b", []*span.Span{p("a", 1, 0), p("b", 1, 0), p("c", 2, 1)}},
 		{"findings", "a(pipe_held)", []*span.Span{p("a", 1, 0), st.Finding("x", 2, 1), st.Finding("x", 3, 1), st.Finding("y", 4, 0)}},
+		{"finding in a snapshot too", "a(pipe_held)", []*span.Span{
+			copyIn(2, "a'", 1, 0), st.InTrace(2, st.Finding("x", 2, 1, span.Snapshot.Bool(true))), st.Finding("x", 2, 1), p("a", 1, 0),
+		}},
 		{"copy of a real span", "a", []*span.Span{p("a", 1, 0), copyIn(2, "a'", 1, 0)}},
 		{"copy without a link", "a", []*span.Span{p("a", 1, 0), unlinked}},
 		{"latest copy", `a"`, []*span.Span{copyIn(2, "a'", 1, 0), copyIn(3, `a"`, 1, 0)}},
@@ -69,6 +72,17 @@ func TestBuild(t *testing.T) {
 		if got := shape(Build(c.spans)); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
+	}
+}
+
+func TestGraft(t *testing.T) {
+	spans := []*span.Span{
+		st.Process("exited", 2, 1), st.Process("sibling", 4, 1),
+		copyIn(2, "agent'", 1, 0), copyIn(2, "exited'", 2, 1), copyIn(2, "daemon'", 3, 2),
+		copyIn(3, `agent"`, 1, 0),
+	}
+	if got, want := shape(Build(Graft(spans))), `agent"(exited(daemon') sibling)`; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

@@ -3,11 +3,57 @@ package forest
 import (
 	"slices"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/kinspan/kinspan/collector/span"
 )
 
 // IsCopy reports whether s is a snapshot's copy of something still running.
 func IsCopy(s *span.Span) bool { return s.Attributes.Bool(span.Snapshot) && !IsFinding(s) }
+
+// Original is the span that s is a copy of, or s itself.
+func Original(s *span.Span) span.Ref {
+	if original, ok := linked(s, span.CopyOf); ok && IsCopy(s) {
+		return original
+	}
+	return s.Ref
+}
+
+// Graft puts each copy in the place of its original, so that a job that has
+// partly ended is one tree and no process is in it twice.
+func Graft(spans []*span.Span) []*span.Span {
+	originals := map[span.Ref]span.Ref{}
+	for _, s := range keep(spans, IsCopy) {
+		originals[s.Ref] = Original(s)
+	}
+	grafted := slices.Clone(spans)
+	for i, s := range spans {
+		if !IsCopy(s) {
+			continue
+		}
+		moved := *s
+		moved.Ref, moved.Parent = Original(s), trace.SpanID{}
+		if parent, ok := originals[span.Ref{Trace: s.Trace, ID: s.Parent}]; ok {
+			moved.Links = append([]span.Link{{Ref: parent, Relation: span.ChildOf}}, s.Links...)
+		}
+		grafted[i] = &moved
+	}
+	return grafted
+}
+
+// withoutCopiedFindings prefers a finding in its job to the one in a snapshot,
+// whose parent may not be shown.
+func withoutCopiedFindings(spans []*span.Span) []*span.Span {
+	inJob := map[string]bool{}
+	for _, s := range keep(spans, IsFinding) {
+		if !s.Attributes.Bool(span.Snapshot) {
+			inJob[FindingKey(s)] = true
+		}
+	}
+	return keep(spans, func(s *span.Span) bool {
+		return !IsFinding(s) || !s.Attributes.Bool(span.Snapshot) || !inJob[FindingKey(s)]
+	})
+}
 
 // subject recognises what a copy shows when it has no link to its original.
 type subject struct {

@@ -4,6 +4,7 @@ package words
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/kinspan/kinspan/collector/span"
@@ -63,4 +64,34 @@ func prefix(s string, characters int) string {
 		characters--
 	}
 	return s
+}
+
+// Join skips empty parts.
+func Join(separator string, parts ...string) (joined string) {
+	for _, part := range parts {
+		if joined != "" && part != "" {
+			joined += separator
+		}
+		joined += part
+	}
+	return joined
+}
+
+// List joins items with spaces, and quotes those that would otherwise run together.
+func List(items []string) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		if quoted[i] = item; item == "" || strings.ContainsAny(item, " \t\n") {
+			quoted[i] = "'" + item + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// WithPID adds a pid to a name, unless it is 0.
+func WithPID(name string, pid int64) string {
+	if pid == 0 {
+		return name
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s (pid %d)", name, pid))
 }
