@@ -22,13 +22,14 @@ test: ## Run the tests; kernel tests skip without root, or fail if KINSPAN_REQUI
 
 test-real: ## Install Jaeger, OpenTofu and Nomad, and test against them (root)
 	rigs=$$(scripts/rig jaeger tofu nomad terraform-provider-null) && \
-		KINSPAN_RIGS=$$rigs $(GO) test -count=1 -tags real ./e2e/...
+		KINSPAN_RIGS=$$rigs $(GO) test -count=1 -tags real ./e2e/... ./exporters/timeline
 
 race: ## Run the tests under the race detector
 	$(GO) test -race ./...
 
-lint: ## Run golangci-lint, and go vet for each platform
+lint: ## Run golangci-lint, tsc on the timeline's script, and go vet for each platform
 	rigs=$$(scripts/rig golangci-lint) && "$$rigs/bin/golangci-lint" run ./...
+	rigs=$$(scripts/rig tsc) && "$$rigs/bin/tsc" --noEmit --checkJs --strict --target es2022 exporters/timeline/page/*.js
 	for p in $(PLATFORMS); do \
 		CGO_ENABLED=0 GOOS=$${p%/*} GOARCH=$${p#*/} $(GO) vet -trimpath -tags real ./... || exit; \
 	done

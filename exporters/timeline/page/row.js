@@ -1,0 +1,100 @@
+
+const ROW_HEIGHT = 24;
+const INDENT = 13;
+const MAX_INDENTS = 14;
+const MIN_BAR = 3;
+/** About the width of a caption's character: measuring each would force a layout. */
+const CHARACTER = 6.3;
+
+/** The part that a row has in a finding. @param {number} index @param {Finding | null} finding */
+function rolesOf(index, finding) {
+  const { holder, parent, start, end } = rows[index];
+  const parties = finding?.parties ?? [];
+  if (!holder) return parties.filter((party) => party.row === index).map((party) => party.role);
+  const heldThen = finding && start <= finding.at && finding.at <= end && parties.some((party) => party.row === parent);
+  return parties.filter((party) => heldThen && party.row >= 0 && party.row === holder.process).map((party) => party.role);
+}
+
+/** @param {number} index @param {Party["role"][]} roles */
+function drawLabel(index, roles) {
+  const row = rows[index];
+  const twisty = !outline.parents.has(index) ? "" : outline.folded.has(index) ? "▸" : "▾";
+  const label = element("div", "label", element("span", "twisty", twisty));
+  label.style.paddingLeft = `${4 + Math.min(depths[index], MAX_INDENTS) * INDENT}px`;
+  label.title = row.detail ?? row.name;
+  if (row.holder) label.append(element("span", "end", row.holder.end));
+  label.append(element("span", "name", row.name), ...roles.filter((role) => role !== "pipe").map(roleBadge));
+  if (row.kind === "trace") label.append(element("span", "pid", `${timeOfDay(row.start)} · ${row.duration}`));
+  else if (row.pid && row.kind !== "pipe") label.append(element("span", "pid", String(row.pid)));
+  return label;
+}
+
+/** Where a period lies, cut to just beyond the track, or null if it is out of view. @param {Period} period @param {Row} trace */
+function pixelsOf(period, trace) {
+  const [start, end] = [scale.x(period.start, trace), scale.x(period.end, trace)];
+  if (end < -0.5 || start > scale.width + 0.5) return null;
+  const left = clamp(start, -MIN_BAR, scale.width - MIN_BAR);
+  return { left, right: clamp(end, left + MIN_BAR, scale.width + MIN_BAR) };
+}
+
+/** Inside its bar if it fits, or else on the side with room. @param {Row} row @param {Row} trace */
+function drawCaption(row, trace) {
+  const wait = row.tone === "pending" ? undefined : row.moments?.filter((moment) => moment.waiting).at(-1);
+  const text = [row.duration, row.pipeId && `id ${row.pipeId}`, row.outcome, wait && `was ${wait.text}`].filter(Boolean).join(" · ");
+  const bar = pixelsOf(row, trace);
+  const needed = text.length * CHARACTER + 14;
+  const caption = element("span", "caption", text);
+  if (!bar) {
+    const earlier = scale.x(row.end, trace) < 0;
+    caption.textContent = earlier ? `◂ ${text}` : `${text} ▸`;
+    caption.classList.add("dim");
+    caption.style[earlier ? "left" : "right"] = "0";
+    return caption;
+  }
+  const [inside, after] = [bar.right - bar.left, scale.width - bar.right];
+  if (inside >= Math.min(needed, Math.max(after, bar.left))) caption.style.left = `${Math.max(bar.left, 0)}px`;
+  else if (after >= Math.min(needed, bar.left)) caption.style.left = `${bar.right}px`;
+  else caption.style.right = `${scale.width - bar.left}px`;
+  return caption;
+}
+
+/** @param {number} index @param {Finding | null} active */
+function drawTrack(index, active) {
+  const [row, trace] = [rows[index], traceOf[index]];
+  const isRuler = row === trace && scale.perTrace;
+  const track = element("div", "track", ...ticksFor(trace).map((tick) => placed("tick", tick.x, isRuler ? tick.text : "")));
+  if (row === trace && (isRuler || traces.length === 1)) return track;
+
+  for (const period of row.holder?.holds ?? [row]) {
+    const pixels = pixelsOf(period, trace);
+    if (!pixels) continue;
+    const bar = track.appendChild(placed("bar", pixels.left));
+    bar.style.width = `${pixels.right - pixels.left}px`;
+    if ("text" in period) bar.title = period.text;
+  }
+  /** @param {string} className @param {number} at @param {string} symbol @param {string} title */
+  const mark = (className, at, symbol, title) => {
+    const x = scale.x(at, trace);
+    if (x >= 0 && x <= scale.width + 0.5) track.appendChild(placed(className, Math.min(x, scale.width - 1), symbol)).title = title;
+  };
+  if (active) mark("found", active.at, "", `${active.kind} was found`);
+  track.append(drawCaption(row, trace));
+  for (const moment of row.moments ?? []) if (moment.waiting) mark("mark waiting", moment.at, "▼", moment.text);
+  for (const finding of findingsOn.get(index) ?? []) mark("mark", finding.at, "▼", finding.message);
+  return track;
+}
+
+/** @param {number} index @param {Finding | null} active */
+function drawRow(index, active) {
+  const row = rows[index];
+  const roles = rolesOf(index, active);
+  const classes = ["row", row.kind, row.tone, ...roles, row.holder?.end === "read" && "read"];
+  if (outline.wanted && !outline.wanted.has(index)) classes.push("context");
+  const drawn = element("div", classes.filter(Boolean).join(" "), drawLabel(index, roles), drawTrack(index, active));
+  drawn.id = `row-${index}`;
+  drawn.dataset.index = String(index);
+  drawn.setAttribute("role", "treeitem");
+  drawn.setAttribute("aria-level", String(depths[index] + 1));
+  if (outline.parents.has(index)) drawn.setAttribute("aria-expanded", String(!outline.folded.has(index)));
+  return drawn;
+}

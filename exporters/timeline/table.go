@@ -1,0 +1,170 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/exporters/internal/caption"
+	"github.com/kinspan/kinspan/exporters/internal/forest"
+	"github.com/kinspan/kinspan/exporters/internal/words"
+)
+
+var spanKinds = []string{span.KindProcess, span.KindPipe, span.KindListen, span.KindConnect, span.KindACL}
+
+// table lays spans out as rows, and knows which row shows what.
+type table struct {
+	rows          []row
+	traces, spans int
+	byRef         map[span.Ref]rowIndex
+	processes     directory[int64]
+	pipes         directory[string]
+	unfilled      []unfilledHolder
+	// holdersOf leads from a process to its rows under pipes.
+	holdersOf map[rowIndex][]rowIndex
+}
+
+func newTable(spans []*span.Span) *table {
+	t := &table{byRef: make(map[span.Ref]rowIndex, len(spans)), holdersOf: map[rowIndex][]rowIndex{}}
+	for _, roots := range forest.ByTrace(forest.Build(forest.Graft(spans))) {
+		t.addTrace(roots)
+	}
+	t.fillHolders()
+	t.addWaits(spans)
+	return t
+}
+
+func (t *table) add(r row) rowIndex {
+	t.rows = append(t.rows, r)
+	return rowIndex(len(t.rows) - 1)
+}
+
+// addTrace adds a heading and the trees below it. A tree may be too deep to recurse.
+func (t *table) addTrace(roots []*forest.Node) {
+	type visit struct {
+		*forest.Node
+		parent rowIndex
+	}
+	var stack []visit
+	push := func(nodes []*forest.Node, parent rowIndex) {
+		for _, n := range slices.Backward(nodes) {
+			stack = append(stack, visit{n, parent})
+		}
+	}
+	top, before := t.add(headingRow(roots[0].Span)), t.spans
+	for push(roots, top); len(stack) > 0; {
+		v := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		// A finding is drawn on its victim's row.
+		if !forest.IsFinding(v.Span) {
+			v.parent = t.addSpan(v.Span, v.parent)
+		}
+		push(v.Children, v.parent)
+	}
+
+	heading := &t.rows[top]
+	for _, r := range t.rows[top+1:] {
+		if r.Holder != nil {
+			continue
+		}
+		heading.Start, heading.End = min(heading.Start, r.Start), max(heading.End, r.End)
+		if r.Tone == caption.Bad {
+			heading.Tone = caption.Bad
+		}
+	}
+	heading.Duration, heading.Outcome = heading.Start.until(heading.End), words.Count(t.spans-before, "span")
+	t.traces++
+}
+
+func headingRow(first *span.Span) row {
+	r := row{
+		Kind: kindTrace, Parent: noRow, Name: cmp.Or(caption.Agent(first), "trace"),
+		Start: instantOf(first.Start), End: instantOf(first.Start), Fields: []field{{"trace", first.Trace.String()}},
+	}
+	if first.Resource != nil {
+		r.Fields = append(r.Fields, fieldsOf(first.Resource.Attributes)...)
+	}
+	return r
+}
+
+func (t *table) addSpan(s *span.Span, parent rowIndex) rowIndex {
+	r := spanRow(s)
+	r.Parent = parent
+	index := t.add(r)
+	t.spans++
+	t.byRef[s.Ref] = index
+	switch r.Kind {
+	case span.KindProcess:
+		t.processes.add(s, r.PID, index)
+	case span.KindPipe:
+		t.pipes.add(s, s.Attributes.Text(span.PipeID), index)
+		t.addHolders(s, index)
+	}
+	return index
+}
+
+func spanRow(s *span.Span) row {
+	c := caption.Of(s)
+	r := row{
+		Kind: s.Attributes.Text(span.Kind), Name: c.Name, PID: forest.PID(s),
+		Start: instantOf(s.Start), End: max(instantOf(s.Start), instantOf(s.End)),
+		Outcome: words.Join(" ", c.Outcome, c.Marks), Tone: c.Tone, Detail: c.Detail, Fields: fieldsOf(s.Attributes),
+	}
+	r.Duration = r.Start.until(r.End)
+	if !slices.Contains(spanKinds, r.Kind) {
+		r.Kind = kindOther
+	}
+	if r.Kind == span.KindPipe {
+		r.PipeID = words.Clip(s.Attributes.Text(span.PipeID), caption.MaxName)
+	}
+	if s.Message != "" {
+		r.Fields = append(r.Fields, field{"status", words.Clip(s.Message, caption.MaxMessage)})
+	}
+	if s.DroppedEvents > 0 {
+		r.Outcome = words.Join(" ", r.Outcome, "["+words.Count(s.DroppedEvents, "event")+" left out]")
+	}
+	if s.ID.IsValid() {
+		r.Fields = append(r.Fields, field{"span", s.ID.String()})
+	}
+	for _, e := range s.Events {
+		if r.Kind != span.KindPipe || !isTransfer(e) {
+			r.Moments = append(r.Moments, momentOf(e))
+		}
+	}
+	return r
+}
+
+func momentOf(e span.Event) moment {
+	text := e.Name
+	for _, kv := range e.Attributes {
+		text += " " + valueText(kv.Value)
+	}
+	return moment{At: instantOf(e.Time), Text: words.Clip(text, caption.MaxMessage)}
+}
+
+// addWaits keeps what snapshots saw, which the span of a process that has since ended does not say.
+func (t *table) addWaits(spans []*span.Span) {
+	for _, s := range spans {
+		if index, shown := t.byRef[forest.Original(s)]; shown && forest.IsCopy(s) && caption.Waiting(s) != "" {
+			r := &t.rows[index]
+			r.Moments = append(r.Moments, moment{At: instantOf(s.End), Text: caption.Waiting(s), Waiting: true})
+		}
+	}
+}
+
+func fieldsOf(attributes span.Attributes) []field {
+	fields := make([]field, len(attributes), len(attributes)+1)
+	for i, kv := range attributes {
+		fields[i] = field{words.Clip(string(kv.Key), caption.MaxName), words.Clip(valueText(kv.Value), caption.MaxMessage)}
+	}
+	return fields
+}
+
+func valueText(v attribute.Value) string {
+	if v.Type() == attribute.STRINGSLICE {
+		return words.List(v.AsStringSlice())
+	}
+	return v.String()
+}
