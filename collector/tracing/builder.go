@@ -12,6 +12,9 @@ import (
 	"github.com/kinspan/kinspan/collector/state"
 )
 
+// shortestSpan is given to what takes no time, such as an ACL write. Jaeger warns of a span with no length.
+const shortestSpan = time.Microsecond
+
 // Options shape the traces.
 type Options struct {
 	// OneTrace puts an agent's whole tree in one trace, in place of one for each job.
@@ -111,8 +114,8 @@ func (b *Builder) newSpan(kind, name string, p *state.Process, extra int) *span.
 
 func (b *Builder) finish(s *span.Span, node *job.Node, end time.Time) {
 	s.Start, s.End = node.Since, end
-	if end.Before(s.Start) {
-		s.End = s.Start
+	if end.Sub(s.Start) < shortestSpan {
+		s.End = s.Start.Add(shortestSpan)
 	}
 	node.Fill(s)
 	b.finished = append(b.finished, finished{s, node.Job})
