@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -45,6 +46,7 @@ func (c *command) start() (pid int, err error) {
 
 	if c.pid, err = syscall.ForkExec(c.path, c.args, &c.attr); err == nil {
 		releaseStdio()
+		releaseInherited()
 	}
 	return c.pid, err
 }
@@ -56,6 +58,18 @@ func releaseStdio() {
 		return
 	}
 	_, _, _ = unix.Dup2(null, unix.Stdin), unix.Dup2(null, unix.Stdout), unix.Close(null)
+}
+
+// releaseInherited does the same for the descriptors above stderr that only passed
+// through, such as a readiness pipe. Those that kinspan opened all close on exec.
+func releaseInherited() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > unix.Stderr && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
+	}
 }
 
 // wait passes signals on until the command ends.
