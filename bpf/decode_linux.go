@@ -39,7 +39,7 @@ func (d *decoder) decode(raw []byte) (event.Event, error) {
 func (d *decoder) decodeBody(kind traceRecordType, h event.Header, err event.Errno, in *cursor) event.Event {
 	switch kind {
 	case traceRecordTypeRECORD_ADOPT:
-		return d.adopt(h, take[traceAdoptRecord](in))
+		return d.adopt(h, in)
 	case traceRecordTypeRECORD_FORK:
 		return d.fork(h, take[traceForkRecord](in))
 	case traceRecordTypeRECORD_EXEC:

@@ -18,10 +18,16 @@ func (d *decoder) agentName(number uint32) string {
 	return d.selectors[number-1].AgentName()
 }
 
-func (d *decoder) adopt(h event.Header, r traceAdoptRecord) event.Event {
+func (d *decoder) adopt(h event.Header, in *cursor) event.Event {
+	r := take[traceAdoptRecord](in)
+	var program event.Program
+	if len(in.rest) > 0 {
+		program.Image = in.walk(len(in.rest))
+		program.Path = program.Image
+	}
 	return &event.Adopt{Header: h, Fresh: true, Running: event.Running{
 		ID: h.Process, ParentPID: int(r.Parent), Agent: h.Process, AgentName: d.agentName(r.Selector),
-		User: d.users.lookUp(r.Uid), Descriptors: d.takeTable(h.Process, r.Entries).Entries,
+		Program: program, User: d.users.lookUp(r.Uid), Descriptors: d.takeTable(h.Process, r.Entries).Entries,
 	}}
 }
 

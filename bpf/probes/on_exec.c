@@ -6,16 +6,6 @@
 
 enum { MAX_VARIABLES = 2048 };
 
-static __always_inline bool starts_with(const u8 *text, const char *prefix, int size)
-{
-	for (int i = 0; i < size; i++)
-		if (text[i] != prefix[i])
-			return false;
-	return true;
-}
-
-#define STARTS_WITH(text, literal) starts_with(text, literal, sizeof(literal) - 1)
-
 // step_over returns the size of the environment string at address, or 0 if it marks a plugin.
 GLOBAL int step_over(u64 address)
 {
@@ -53,7 +43,7 @@ static __always_inline void select_agent(u64 filename)
 	if (!selector && select_by_cgroup)
 		selector = match_cgroup(BY_EXEC, (u64)current);
 	if (selector)
-		adopt((u64)current, selector);
+		adopt((u64)current, selector, false);
 }
 
 SEC("tp_btf/sched_process_exec")

@@ -62,59 +62,58 @@ static __always_inline u32 append_directory(u32 drafter, s32 fd)
 	return append_walk(drafter, (u64)BPF_CORE_READ(fs, pwd.dentry), (u64)BPF_CORE_READ(fs, pwd.mnt));
 }
 
-// named_fd is N for "/proc/self/fd/N", by which libc reaches a file that it has open; otherwise -1.
-static __always_inline s32 named_fd(const u8 *name)
+static __always_inline bool starts_with(const u8 *text, const char *prefix, int size)
 {
-	static const char prefix[] = "/proc/self/fd/";
-	enum { FIRST = sizeof(prefix) - 1, MAX_DIGITS = 7 };
-	s32 fd = 0;
-
-	for (int i = 0; i < FIRST; i++)
-		if (name[i] != prefix[i])
-			return -1;
-	for (int i = FIRST; i <= FIRST + MAX_DIGITS; i++) {
-		if (!name[i])
-			return i > FIRST ? fd : -1;
-		if (name[i] < '0' || name[i] > '9')
-			return -1;
-		fd = fd * 10 + name[i] - '0';
-	}
-	return -1;
+	for (int i = 0; i < size; i++)
+		if (text[i] != prefix[i])
+			return false;
+	return true;
 }
 
-// append_name writes a name from user memory and returns its size: 0 if it is
-// absent or empty, which means the descriptor itself, and -1-N for named_fd N.
-GLOBAL int append_name(u64 name)
-{
-	struct draft *draft = draft_of(BY_CALL);
-	u8 *text;
-	long size;
-	s32 fd;
+// STARTS_WITH is the literal's length if text starts with it, and otherwise 0.
+#define STARTS_WITH(text, literal) (starts_with(text, literal, sizeof(literal) - 1) ? sizeof(literal) - 1 : 0)
 
-	if (!draft || !name)
+// find_named_fd looks for "/proc/self/fd/N" and the like at the draft's end, by which
+// libraries reach a file or a folder that they have open. It returns 0, or N and
+// the length of that much of the name, as N << 8 | length.
+GLOBAL int find_named_fd(void)
+{
+	enum { MAX_DIGITS = 6 };
+	struct draft *draft = draft_of(BY_CALL);
+	u32 fd = 0, first;
+	u8 *text;
+
+	if (!draft)
 		return 0;
 	text = draft_end(draft);
-	size = bpf_probe_read_user_str(text, PATH_MAX + 1, (void *)name);
-	if (size == 1)
-		return 0;
-	if (size > PATH_MAX)
-		draft->truncated = true;
-	fd = size > 0 ? named_fd(text) : -1;
-	return fd >= 0 ? -1 - fd : grow(draft, size);
+	first = STARTS_WITH(text, "/proc/self/fd/") ?: STARTS_WITH(text, "/proc/thread-self/fd/") ?: STARTS_WITH(text, "/dev/fd/");
+	for (u32 i = first; first && i <= first + MAX_DIGITS; i++) {
+		if (!text[i] || text[i] == '/')
+			return i > first ? fd << 8 | i : 0;
+		if (text[i] < '0' || text[i] > '9')
+			return 0;
+		fd = fd * 10 + text[i] - '0';
+	}
+	return 0;
 }
 
-// append_path writes the file that a system call meant by a descriptor and a name.
+// append_path writes the file that a system call meant by a descriptor and a name in user memory.
+// With no name, or an empty one, that is the descriptor itself.
 static __always_inline void append_path(struct draft *draft, struct path_sizes *sizes, s32 fd, u64 name)
 {
 	u8 *text = draft_end(draft);
-	int size = append_name(name);
+	long size = name ? bpf_probe_read_user_str(text, PATH_MAX + 1, (void *)name) : 0;
+	int named = size > 0 ? find_named_fd() : 0;
 
-	if (size < 0) {
-		fd = -1 - size;
-		size = 0;
+	if (size > PATH_MAX)
+		draft->truncated = true;
+	if (named) { // keep the rest, with a dot in front
+		fd = named >> 8;
+		size = bpf_probe_read_user_str(text + 1, PATH_MAX, (void *)name + (named & 0xff)) + 1;
+		text[0] = '.';
 	}
-	sizes->name = size;
-	if (!size || text[0] != '/')
+	sizes->name = size ? grow(draft, size) : 0;
+	if (size <= 0 || text[0] != '/')
 		sizes->directory = append_directory(BY_CALL, fd);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Reporting descriptors: one slot, or a process's whole table.
 #pragma once
-#include "descriptor.h"
+#include "path.h"
 #include "traced.h"
 
 enum { MAX_TABLE_WORDS = 1024 }; // 65,536 descriptors
@@ -88,11 +88,13 @@ GLOBAL int report_table(u64 task, u32 skip_close_on_exec)
 	return words > MAX_TABLE_WORDS ? TABLE_UNKNOWN : entries;
 }
 
-// adopt makes task a new agent, and reports it.
-GLOBAL int adopt(u64 address, u32 selector)
+// adopt makes task a new agent, and reports it. One that has moved into a
+// cgroup may never exec, so its record ends with the executable that it runs.
+GLOBAL int adopt(u64 address, u32 selector, u32 moved)
 {
 	struct task_struct *task = (void *)address;
 	struct process *process = follow(task, NULL, selector, BPF_NOEXIST);
+	struct draft *draft = draft_of(BY_CGROUP);
 	RECORD(adopt_record, record);
 
 	if (!process)
@@ -101,6 +103,12 @@ GLOBAL int adopt(u64 address, u32 selector)
 	record.uid = BPF_CORE_READ(task, cred, euid.val);
 	record.selector = selector;
 	record.entries = report_table(address, true);
-	emit(&record.header, sizeof(record), RECORD_ADOPT, &process->id);
+	if (!moved || !draft) {
+		emit(&record.header, sizeof(record), RECORD_ADOPT, &process->id);
+		return 0;
+	}
+	*(struct adopt_record *)begin(draft, sizeof(record)) = record;
+	append_file(BY_CGROUP, BPF_CORE_READ(task, mm, exe_file));
+	emit_draft(draft, RECORD_ADOPT, &process->id);
 	return 0;
 }

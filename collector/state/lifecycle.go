@@ -123,7 +123,10 @@ func (s *State) adopt(r *event.Running, fresh, recovered bool) {
 		p.Parent = s.find(r.Agent)
 	}
 	if p.Parent == nil {
-		p.Agent = &Agent{Process: p, name: cmp.Or(r.AgentName, p.name)}
+		p.Agent = &Agent{Process: p, name: r.AgentName}
+		if !fresh { // a fresh one is named by its exec, which may be still to come
+			p.Agent.name = cmp.Or(r.AgentName, p.name)
+		}
 	}
 	if s.admit(p) {
 		s.setTable(p, event.Table{Entries: r.Descriptors, Known: true}, event.ByScan, event.ByScan)
@@ -145,7 +148,8 @@ func (s *State) reconcile(census *event.Census) {
 			continue
 		}
 		// Its exec was lost, or it was caught without one.
-		if r.Program.Image != "" && r.Program.Image != p.Program.Image && (p.name == "" || !s.IntactSince(p.Started)) {
+		caught := p.IsAgent() && !p.Adopted && p.ExecCount == 0
+		if r.Program.Image != "" && (caught || r.Program.Image != p.Program.Image && (p.name == "" || !s.IntactSince(p.Started))) {
 			p.Image = NewImage(r.Program, s.args)
 		}
 		if p.fdsChanged.Before(census.Since) && !p.unsettled {
