@@ -12,10 +12,12 @@ import (
 // patience only ends a test that has failed. It is long enough for an emulated CPU.
 const patience = 2 * time.Minute
 
+func deadline() time.Time { return time.Now().Add(patience) }
+
 // eventually reports whether a condition came to hold.
 func eventually(holds func() bool) bool {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for end := deadline(); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(end) {
 			return false
 		}
 	}
@@ -59,4 +61,15 @@ func lacks(t *testing.T, text string, parts ...string) {
 			t.Errorf("%q is present in:\n%.400s", part, text[max(0, at-200):])
 		}
 	}
+}
+
+// refused checks that kinspan gave up with one line, before any command started.
+func refused(t *testing.T, r result, code int, parts ...string) {
+	t.Helper()
+	equal(t, "exit code", r.code, code)
+	equal(t, "stdout", r.stdout, "")
+	if !strings.HasPrefix(r.stderr, "kinspan: ") || strings.Count(r.stderr, "\n") != 1 {
+		t.Errorf("want one line from kinspan, got:\n%s", r.stderr)
+	}
+	contains(t, r.stderr, parts...)
 }

@@ -12,12 +12,14 @@ import (
 // These are for actors. They do without os/exec, whose probe child and pipes would be traced too.
 
 // spawn starts a child whose descriptors from 3 up are the given ones.
-func spawn(argv []string, fds ...int) (pid int) {
+func spawn(argv []string, fds ...int) (pid int) { return spawnWith(nil, argv, fds...) }
+
+func spawnWith(sys *syscall.SysProcAttr, argv []string, fds ...int) (pid int) {
 	files := []uintptr{0, 1, 2}
 	for _, fd := range fds {
 		files = append(files, uintptr(fd))
 	}
-	return must(syscall.ForkExec(must(exec.LookPath(argv[0])), argv, &syscall.ProcAttr{Env: os.Environ(), Files: files}))
+	return must(syscall.ForkExec(must(exec.LookPath(argv[0])), argv, &syscall.ProcAttr{Env: os.Environ(), Files: files, Sys: sys}))
 }
 
 // reap waits for a child, and returns its pid.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"sync"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -40,6 +41,7 @@ type sandbox struct {
 func newSandbox(t *testing.T) *sandbox {
 	t.Helper()
 	needKernel(t)
+	sealInherited()
 	dir, err := makePublicDir()
 	noError(t, err)
 	box := &sandbox{t: t, dir: dir, tasks: make(chan func())}
@@ -66,6 +68,15 @@ func newSandbox(t *testing.T) *sandbox {
 	t.Cleanup(func() { await(t, "the sandbox to empty", func() bool { return killAllIn(namespace) == 0 }) })
 	return box
 }
+
+// sealInherited keeps what the tests were handed, such as make's jobserver pipe, out of their traces.
+var sealInherited = sync.OnceFunc(func() {
+	for _, entry := range must(os.ReadDir("/proc/self/fd")) {
+		if fd := must(strconv.Atoi(entry.Name())); fd > unix.Stderr {
+			unix.CloseOnExec(fd)
+		}
+	}
+})
 
 // inside runs a task in the sandbox's network.
 func (box *sandbox) inside(task func() error) error {
