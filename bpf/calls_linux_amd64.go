@@ -57,3 +57,9 @@ var compatCalls = []call{
 	{372, traceOpOP_RECVMSG, 0},                      // recvmsg
 	{417, traceOpOP_RECVMMSG, 0},                     // recvmmsg_time64
 }
+
+// legacyWaits are old calls that block, each with a newer one whose first arguments mean the same.
+var legacyWaits = map[int]int{
+	unix.SYS_POLL: unix.SYS_PPOLL, unix.SYS_SELECT: unix.SYS_PSELECT6, unix.SYS_EPOLL_WAIT: unix.SYS_EPOLL_PWAIT,
+	unix.SYS_PAUSE: unix.SYS_RT_SIGSUSPEND, unix.SYS_VFORK: unix.SYS_CLONE,
+}

@@ -1,6 +1,10 @@
 package bpf
 
-var legacyCalls []call
+// This architecture has none of the old calls.
+var (
+	legacyCalls []call
+	legacyWaits map[int]int
+)
 
 // compatCalls are 32-bit Arm's.
 var compatCalls = []call{

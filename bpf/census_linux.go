@@ -3,7 +3,6 @@ package bpf
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/kinspan/kinspan/collector/event"
@@ -155,7 +154,7 @@ func tablesOf(records []traceCensusFd) map[int][]event.Descriptor {
 		case event.Listener:
 			d.Address = new(addressOf(r.Address))
 		case event.FIFO:
-			d.Address = &event.Address{Path: readLink(procPath(pid, "fd/"+strconv.Itoa(d.FD)))}
+			d.Address = &event.Address{Path: fdTarget(pid, d.FD)}
 		}
 		tables[pid] = append(tables[pid], d)
 	}

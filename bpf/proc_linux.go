@@ -97,8 +97,13 @@ func describe(pid int) event.Program {
 
 // statusField returns a number from /proc/PID/status, or 0.
 func statusField(pid int, name string) int {
-	_, rest, _ := bytes.Cut(readCapped(procPath(pid, "status"), 4096), []byte("\n"+name+":\t"))
-	line, _, _ := bytes.Cut(rest, []byte("\n"))
-	value, _ := strconv.Atoi(string(line))
+	value, _ := strconv.Atoi(field(procPath(pid, "status"), name))
 	return value
+}
+
+// field returns the value on a line of a file in /proc, or "".
+func field(file, name string) string {
+	_, rest, _ := bytes.Cut(readCapped(file, 8192), []byte("\n"+name+":\t"))
+	value, _, _ := bytes.Cut(rest, []byte("\n"))
+	return string(value)
 }

@@ -137,8 +137,23 @@ func (s *Source) drain(deadline time.Time, deliver func(event.Event)) (reached t
 			s.census.observe(e)
 			deliver(e)
 		}
+		if isUrgent(e) {
+			s.reader.SetDeadline(time.Now())
+		}
 	}
 	return reached, nil
+}
+
+// isUrgent is true of events whose evidence soon goes, so the next tick must not wait.
+func isUrgent(e event.Event) bool {
+	switch e := e.(type) {
+	case *event.Exit:
+		return e.Status.Failed()
+	case *event.OutOfFDs, *event.ListenFailed:
+		return true
+	default:
+		return false
+	}
 }
 
 func (s *Source) reportLoss(reached time.Time, deliver func(event.Event)) {

@@ -67,7 +67,9 @@ static __noinline void handle_bind(struct process *process, struct call *call)
 	else if (!asked_address(sk, call, &record.address))
 		return;
 	record.header.err = error_of(call->ret);
-	emit(&record.header, sizeof(record), RECORD_BIND, &process->id);
+	stamp(&record.header, RECORD_BIND, &process->id);
+	// The collector will look for whoever has the port, who may soon let it go.
+	send(&record, sizeof(record), call->ret ? BPF_RB_FORCE_WAKEUP : wakeup());
 }
 
 // With SO_REUSEADDR two sockets can bind one port, and the second fails only here.

@@ -90,6 +90,9 @@ struct file { unsigned int f_mode; void *private_data; struct inode *f_inode; st
 struct fdtable { unsigned int max_fds; struct file **fd; unsigned long *close_on_exec, *open_fds; };
 struct files_struct { struct fdtable *fdt; };
 
+struct pipe_buffer { unsigned int offset; };
+struct pipe_inode_info { unsigned int head, tail, max_usage, ring_size; struct pipe_buffer *bufs; };
+
 struct in6_addr { union { u8 u6_addr8[16]; } in6_u; };
 typedef struct { struct net *net; } possible_net_t;
 struct sock_common {
@@ -100,7 +103,17 @@ struct sock_common {
 	possible_net_t skc_net;
 	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 };
-struct sock { struct sock_common __sk_common; u16 sk_type, sk_protocol; int sk_err; struct socket *sk_socket; };
+typedef struct { atomic_t refs; } refcount_t;
+struct sk_buff_head { struct sk_buff *next; u32 qlen; };
+struct sock {
+	struct sock_common __sk_common;
+	u16 sk_type, sk_protocol;
+	int sk_err, sk_sndbuf;
+	u32 sk_ack_backlog;
+	refcount_t sk_wmem_alloc;
+	struct sk_buff_head sk_receive_queue;
+	struct socket *sk_socket;
+};
 typedef enum { SS_FREE } socket_state;
 struct socket { socket_state state; struct file *file; struct sock *sk; };
 struct sockaddr_un { char sun_path[UNIX_PATH_MAX]; };

@@ -9,3 +9,5 @@ import (
 func openSource(families event.Families, selectors []selector.Selector) (liveSource, error) {
 	return bpf.Open(bpf.Options{Families: families, Selectors: selectors})
 }
+
+func openInspector() (inspector, error) { return bpf.OpenInspector() }

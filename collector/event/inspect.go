@@ -23,9 +23,12 @@ type View interface {
 	Waits(pid int) []Wait
 	// Descriptors are the process's pipes, FIFOs, socket pairs and listeners.
 	Descriptors(pid int) []Descriptor
-	// Holders are all on the host that hold an object from Descriptors, or its Peer.
+	// Expect names objects that Holders or Flow will be asked about, so that they can be read together.
+	Expect([]Object)
+	// Holders are all on the host that hold an object.
 	Holders(Object) []Holder
 	// Flow is how data stands in a pipe, or on its way out of half a socket pair.
+	// For a listener, Written is the connections that wait to be accepted.
 	Flow(Object) Flow
 	// Bound are the sockets in the address's scope that have its port, or its
 	// path. Each has an Address; one that doesn't listen is of Kind Other.
@@ -140,6 +143,7 @@ func (Blind) Process(int) *Live            { return nil }
 func (Blind) Children(int) []int           { return nil }
 func (Blind) Waits(int) []Wait             { return nil }
 func (Blind) Descriptors(int) []Descriptor { return nil }
+func (Blind) Expect([]Object)              {}
 func (Blind) Holders(Object) []Holder      { return nil }
 func (Blind) Flow(Object) Flow             { return Flow{} }
 func (Blind) Bound(Address) []Holder       { return nil }

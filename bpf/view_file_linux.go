@@ -1,0 +1,185 @@
+package bpf
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"syscall"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+// headSize takes in a #! line, or an ELF file's headers and loader path.
+const headSize = 4096
+
+// scopeOf is the twin of path_scope in path.h.
+func scopeOf(pid int) uint64 {
+	var namespace unix.Stat_t
+	var root unix.Statx_t
+	if unix.Stat(procPath(pid, "ns/mnt"), &namespace) != nil ||
+		unix.Statx(unix.AT_FDCWD, procPath(pid, "root"), unix.AT_STATX_DONT_SYNC, unix.STATX_INO, &root) != nil {
+		return 0
+	}
+	if root.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+		return namespace.Ino << 32
+	}
+	return namespace.Ino<<32 | uint64(uint32(root.Ino))
+}
+
+// resident returns a live process whose root is the scope's, or 0.
+func (v *view) resident(scope uint64) int {
+	pid, known := v.roots[scope]
+	if known {
+		return pid
+	}
+	if pid = os.Getpid(); scopeOf(pid) != scope {
+		v.loadTasks()
+		newestFirst := slices.SortedFunc(maps.Keys(v.tasks), func(a, b int) int { return cmp.Compare(v.tasks[b].Id.Start, v.tasks[a].Id.Start) })
+		pid = 0
+		if i := slices.IndexFunc(newestFirst, func(pid int) bool { return scopeOf(pid) == scope }); i >= 0 {
+			pid = newestFirst[i]
+		}
+	}
+	v.roots[scope] = pid
+	return pid
+}
+
+var errNoRoot = errors.New("no process is left in the file's scope")
+
+// reach names a file without opening it. Whatever links its path holds, it stays inside the traced process's root.
+func (v *view) reach(file event.File) (*os.File, error) {
+	root, err := unix.Open(procPath(v.resident(file.Scope), "root"), unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, errNoRoot
+	}
+	defer unix.Close(root)
+	fd, err := unix.Openat2(root, file.Path, &unix.OpenHow{
+		Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), fdPath(os.Getpid(), fd)), nil
+}
+
+func (v *view) stat(file event.File) (fs.FileInfo, error) {
+	reached, err := v.reach(file)
+	if err != nil {
+		return nil, err
+	}
+	defer reached.Close()
+	return reached.Stat()
+}
+
+func (v *view) File(file event.File) *event.FileInfo {
+	reached, err := v.reach(file)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
+		return &event.FileInfo{ClosedFolder: v.closedFolder(file)}
+	}
+	if err != nil {
+		return nil
+	}
+	defer reached.Close()
+	stat, err := reached.Stat()
+	if err != nil {
+		return nil
+	}
+	info := &event.FileInfo{
+		Exists: true, Mode: stat.Mode(), ClosedFolder: v.closedFolder(file), NoExecMount: noExecMount(reached, v.resident(file.Scope)),
+	}
+	// Reading some of the kernel's own files has effects, but none of those is executable.
+	if stat.Mode().IsRegular() && stat.Mode()&0o111 != 0 {
+		info.Head = readHead(reached)
+	}
+	return info
+}
+
+func readHead(reached *os.File) []byte {
+	file, err := os.OpenFile(reached.Name(), os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, headSize))
+	return head
+}
+
+func (v *view) closedFolder(file event.File) (closed string) {
+	for file.Path = path.Dir(file.Path); len(file.Path) > 1; file.Path = path.Dir(file.Path) {
+		if stat, err := v.stat(file); err == nil && stat.IsDir() && stat.Mode()&0o001 == 0 {
+			closed = file.Path
+		}
+	}
+	return closed
+}
+
+func noExecMount(file *os.File, resident int) string {
+	var system unix.Statfs_t
+	if unix.Fstatfs(int(file.Fd()), &system) != nil || system.Flags&unix.ST_NOEXEC == 0 {
+		return ""
+	}
+	var stat unix.Statx_t
+	_ = unix.Statx(int(file.Fd()), "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &stat)
+	mounts, _ := procfs.GetProcMounts(resident)
+	for _, mount := range mounts {
+		if uint64(mount.MountID) == stat.Mnt_id {
+			return mount.MountPoint
+		}
+	}
+	return "its file system"
+}
+
+// openers returns the descriptors, in any process, of the file that stat describes.
+func (v *view) openers(stat fs.FileInfo) (holders []event.Holder) {
+	// The kernel's device for a file need not be the one that stat gives, so each is asked again.
+	for _, f := range v.withInode(inodeOf(stat)) {
+		if other, err := os.Stat(fdPath(int(f.Pid), int(f.Descriptor.Fd))); err == nil && os.SameFile(stat, other) {
+			holders = append(holders, holderOf(f))
+		}
+	}
+	return holders
+}
+
+func (v *view) Writers(file event.File) []event.Holder {
+	stat, err := v.stat(file)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(v.openers(stat), func(h event.Holder) bool { return h.End&event.Write == 0 })
+}
+
+func (v *view) ACL(file event.File, inherited bool) *event.ACL {
+	reached, err := v.reach(file)
+	if err != nil {
+		return nil
+	}
+	defer reached.Close()
+	name := "system.posix_acl_access"
+	if inherited {
+		name = "system.posix_acl_default"
+	}
+	size, err := unix.Getxattr(reached.Name(), name, nil)
+	if errors.Is(err, unix.ENODATA) || errors.Is(err, unix.ENOTSUP) {
+		return parseACL(nil, 0)
+	}
+	value := make([]byte, max(size, 0))
+	if size, err = unix.Getxattr(reached.Name(), name, value); err != nil {
+		return nil
+	}
+	return parseACL(value[:min(size, len(value))], size)
+}
+
+func inodeOf(stat fs.FileInfo) uint64 {
+	if raw, ok := stat.Sys().(*syscall.Stat_t); ok {
+		return raw.Ino
+	}
+	return 0
+}

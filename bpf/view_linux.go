@@ -1,0 +1,233 @@
+package bpf
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+// view implements event.View. Each run of the file iterator passes over every
+// open file on the host, so one run answers as many questions as it can.
+type view struct {
+	inspector *Inspector
+
+	tasks    map[int]traceLiveTask
+	children map[int][]int
+	live     map[int]*event.Live
+	waits    map[int][]event.Wait
+
+	byPID   map[int][]traceLiveFile
+	byInode map[uint64][]traceLiveFile
+	// expected are the inodes that the next search for holders takes along.
+	expected      map[uint64]bool
+	roots         map[uint64]int
+	portsSearched int
+}
+
+func newView(in *Inspector) *view {
+	return &view{
+		inspector: in, live: map[int]*event.Live{}, waits: map[int][]event.Wait{},
+		byPID: map[int][]traceLiveFile{}, byInode: map[uint64][]traceLiveFile{}, expected: map[uint64]bool{}, roots: map[uint64]int{},
+	}
+}
+
+func (v *view) loadTasks() {
+	if v.tasks != nil {
+		return
+	}
+	tasks, _ := iterate[traceLiveTask](v.inspector.tasks)
+	v.tasks, v.children = make(map[int]traceLiveTask, len(tasks)), map[int][]int{}
+	for _, t := range tasks {
+		v.tasks[int(t.Id.Pid)] = t
+		v.children[int(t.Parent)] = append(v.children[int(t.Parent)], int(t.Id.Pid))
+	}
+}
+
+func (v *view) Children(pid int) []int {
+	v.loadTasks()
+	return v.children[pid]
+}
+
+func (v *view) Process(pid int) *event.Live {
+	v.loadTasks()
+	t, exists := v.tasks[pid]
+	if !exists || v.live[pid] != nil {
+		return v.live[pid]
+	}
+	live := &event.Live{
+		ID: idOf(t.Id), ParentPID: int(t.Parent), Orphan: t.Orphan != 0, Age: sinceBoot() - time.Duration(t.Id.Start),
+		Program: describe(pid), Scope: scopeOf(pid),
+	}
+	if state := runState(procPath(pid, "stat")); t.Exited != 0 {
+		live.State = event.Zombie
+	} else if state == 'T' || state == 't' {
+		live.State = event.Stopped
+	}
+	v.live[pid] = live
+	return live
+}
+
+// runState is the letter that follows the name in a stat file.
+func runState(stat string) byte {
+	content := readCapped(stat, 512)
+	if end := bytes.LastIndexByte(content, ')'); end >= 0 && end+2 < len(content) {
+		return content[end+2]
+	}
+	return 0
+}
+
+func (v *view) list(q question) []traceLiveFile {
+	files, _ := v.inspector.listFiles(q)
+	// Once a leader has exited, each of its threads lists the same table.
+	listed := map[[2]int64]bool{}
+	return slices.DeleteFunc(files, func(f traceLiveFile) bool {
+		slot := [2]int64{int64(f.Pid), int64(f.Descriptor.Fd)}
+		repeat := listed[slot]
+		listed[slot] = true
+		return repeat
+	})
+}
+
+// filesOf returns a process's pipes and sockets. It reads its descendants' too, which tend to be asked for next.
+func (v *view) filesOf(pid int) []traceLiveFile {
+	if files, loaded := v.byPID[pid]; loaded {
+		return files
+	}
+	var q question
+	for family := []int{pid}; len(family) > 0; family = family[1:] {
+		member := family[0]
+		if _, loaded := v.byPID[member]; !loaded {
+			family = append(family, v.Children(member)...)
+			v.byPID[member] = nil
+			if t, exists := v.tasks[member]; exists {
+				q.tgids = append(q.tgids, t.Tgid)
+			}
+		}
+	}
+	for _, f := range v.list(q) {
+		v.byPID[int(f.Pid)] = append(v.byPID[int(f.Pid)], f)
+		v.expect(f.Descriptor.Inode)
+		if f.IsSocket != 0 {
+			v.expect(f.Descriptor.Related)
+		}
+	}
+	return v.byPID[pid]
+}
+
+func (v *view) expect(inode uint64) {
+	if _, loaded := v.byInode[inode]; !loaded && inode != 0 {
+		v.expected[inode] = true
+	}
+}
+
+func (v *view) Expect(objects []event.Object) {
+	for _, object := range objects {
+		v.expect(object.Number)
+	}
+}
+
+// withInode returns every open file with that number, in any file system.
+func (v *view) withInode(inode uint64) []traceLiveFile {
+	if v.expect(inode); v.expected[inode] {
+		for inodes := range slices.Chunk(slices.Collect(maps.Keys(v.expected)), maxWanted) {
+			for _, expected := range inodes {
+				v.byInode[expected] = nil
+			}
+			for _, f := range v.list(question{inodes: inodes}) {
+				v.byInode[f.Descriptor.Inode] = append(v.byInode[f.Descriptor.Inode], f)
+			}
+		}
+		clear(v.expected)
+	}
+	return v.byInode[inode]
+}
+
+func holderOf(f traceLiveFile) event.Holder {
+	h := event.Holder{PID: int(f.Pid), Descriptor: descriptorOf(f.Descriptor)}
+	if f.IsSocket != 0 && h.Kind != event.SocketPair {
+		h.Address = new(addressOf(f.Local))
+	} else if h.Kind == event.FIFO {
+		h.Address = &event.Address{Path: fdTarget(h.PID, h.FD)}
+	}
+	return h
+}
+
+func fdPath(pid, fd int) string   { return procPath(pid, "fd/"+strconv.Itoa(fd)) }
+func fdTarget(pid, fd int) string { return readLink(fdPath(pid, fd)) }
+
+func (v *view) Descriptors(pid int) (descriptors []event.Descriptor) {
+	for _, f := range v.filesOf(pid) {
+		if h := holderOf(f); h.Kind != event.Other {
+			descriptors = append(descriptors, h.Descriptor)
+		}
+	}
+	return descriptors
+}
+
+func isObject(f traceLiveFile, object event.Object) bool {
+	d := descriptorOf(f.Descriptor)
+	return d.Object == object && (d.Kind != event.Other || f.IsSocket != 0)
+}
+
+func (v *view) Holders(object event.Object) (holders []event.Holder) {
+	for _, f := range v.withInode(object.Number) {
+		if isObject(f, object) {
+			holders = append(holders, holderOf(f))
+		}
+	}
+	return holders
+}
+
+func (v *view) Flow(object event.Object) event.Flow {
+	for _, f := range v.withInode(object.Number) {
+		if isObject(f, object) {
+			return event.Flow{Full: f.Full != 0, Written: f.Written, Drained: f.Drained}
+		}
+	}
+	return event.Flow{}
+}
+
+func (v *view) Bound(address event.Address) (holders []event.Holder) {
+	wanted := traceAddress{Netns: uint32(address.Scope), Port: address.IP.Port()}
+	if copy(wanted.Bytes[:], address.Path); wanted.Bytes[0] == '@' {
+		wanted.Bytes[0] = 0
+	}
+	for _, f := range v.list(question{address: wanted}) {
+		if h := holderOf(f); h.Address != nil && h.Address.Transport() == address.Transport() {
+			holders = append(holders, h)
+		}
+	}
+	return holders
+}
+
+func (v *view) OpenFiles(pid int) map[string]int {
+	entries, _ := os.ReadDir(procPath(pid, "fd"))
+	counts := map[string]int{}
+	for _, entry := range entries {
+		switch kind, detail, _ := strings.Cut(readLink(procPath(pid, "fd/"+entry.Name())), ":"); kind {
+		case "":
+		case "pipe":
+			counts["pipe ends"]++
+		case "socket":
+			counts["sockets"]++
+		case "anon_inode":
+			counts[strings.Trim(detail, "[]")+" descriptors"]++
+		default:
+			counts["opens of "+kind]++
+		}
+	}
+	// Files are named only while that is news.
+	for name, count := range counts {
+		if strings.HasPrefix(name, "opens of ") && count*4 < len(entries) {
+			delete(counts, name)
+			counts["files"] += count
+		}
+	}
+	return counts
+}
