@@ -26,7 +26,7 @@ func lossIn(message string) uint64 {
 }
 
 var remedies = []struct{ sign, advice string }{
-	{"requires additional privileges", "DTrace needs root: run kinspan as root, or with sudo"},
+	{"requires additional privileges", needsRoot},
 	{"device not available", "DTrace is not loaded: run 'kldload dtraceall' or, above securelevel 0, add dtraceall to kld_list in /etc/rc.conf and reboot"},
 	{"does not match any probes", "a DTrace provider is missing: run 'kldload dtraceall'"},
 	{"/usr/lib/dtrace/", missingCTF},
@@ -35,7 +35,10 @@ var remedies = []struct{ sign, advice string }{
 	{"systemic unresponsiveness", "the kernel stopped DTrace because the host was too busy to read from it"},
 }
 
-const missingCTF = "the kernel's CTF types are missing, or don't match this userland: boot a kernel of the same release built with WITH_CTF=1, such as GENERIC"
+const (
+	needsRoot  = "DTrace needs root: run kinspan as root, or with sudo"
+	missingCTF = "the kernel's CTF types are missing, or don't match this userland: boot a kernel of the same release built with WITH_CTF=1, such as GENERIC"
+)
 
 // explain turns dtrace's last words into an error that says what to do.
 func explain(stderr string, exit error) error {

@@ -1,14 +1,12 @@
 package dtrace
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/kinspan/kinspan/collector/event"
-	"github.com/kinspan/kinspan/collector/selector"
 )
 
 // Past these limits, what doesn't fit is counted as lost or, in a cache, forgotten.
@@ -25,8 +23,8 @@ const clockNoise = 20 * time.Millisecond
 // decoder turns records into events. The kernel follows every likely agent,
 // and the decoder keeps those that the selectors really choose.
 type decoder struct {
-	families  event.Families
-	selectors []selector.Selector
+	families event.Families
+	rules    rules
 	// everyone makes an agent of each process that has no known parent.
 	everyone bool
 	user     func(uid uint32) event.User
@@ -50,12 +48,14 @@ type process struct {
 	agentName   string
 	fds         map[int]event.Descriptor
 	outOfMemory bool
+	// entered is when it was first seen, and changed when a record last told of its descriptors.
+	entered, changed time.Time
 }
 
-func newDecoder(families event.Families, selectors []selector.Selector) *decoder {
+func newDecoder(families event.Families, rules rules) *decoder {
 	bound, _ := simplelru.NewLRU[uint64, event.Address](maxBoundSockets, nil) // fails only for a size below 1
 	return &decoder{
-		families: families, selectors: slices.Clone(selectors), user: numberedUser,
+		families: families, rules: rules, user: numberedUser,
 		processes: map[int]*process{}, drafts: map[int]*draft{}, bound: bound,
 	}
 }
@@ -139,7 +139,7 @@ func (d *decoder) enter(p *process) bool {
 		d.lose(1)
 		return false
 	}
-	d.processes[p.id.PID] = p
+	p.entered, d.processes[p.id.PID] = d.now, p
 	return true
 }
 

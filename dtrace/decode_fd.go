@@ -64,6 +64,7 @@ func (d *decoder) setFD(p *process, r *record, descriptor event.Descriptor, how 
 	if !d.store(p, descriptor) {
 		return
 	}
+	p.changed = d.now
 	if !wanted(d.families, descriptor.Kind) {
 		descriptor = event.Descriptor{FD: descriptor.FD}
 	}
@@ -142,9 +143,10 @@ func (d *decoder) close(p *process, r *record) {
 
 func (d *decoder) closeRange(p *process, r *record) {
 	for _, fd := range p.heldBetween(r.int("first"), r.int("last")) {
-		if r.int64("flags")&rangeCloseOnExec != 0 {
+		switch flags := r.int64("flags"); {
+		case flags&rangeCloseOnExec != 0:
 			d.setCloseOnExec(p, r, fd, true)
-		} else {
+		case flags == 0:
 			d.setFD(p, r, event.Descriptor{FD: fd}, event.ByClose)
 		}
 	}
@@ -153,6 +155,7 @@ func (d *decoder) closeRange(p *process, r *record) {
 // closeAtExec corrects the flags by what really survived, since sysctl doesn't tell them.
 func (d *decoder) closeAtExec(p *process, r *record) {
 	open := r.uint64("open")
+	p.changed = d.now
 	for _, fd := range p.heldBetween(0, math.MaxInt) {
 		if fd < mappedFDs {
 			d.setCloseOnExec(p, r, fd, open>>fd&1 == 0)

@@ -30,14 +30,14 @@ func (d *decoder) consider(running event.Running, fresh bool) *process {
 		running.Agent, running.AgentName = parent.agent, parent.agentName
 		return d.adopt(running, fresh)
 	}
-	i := slices.IndexFunc(d.selectors, func(s selector.Selector) bool { return s.Matches(running.ID.PID, running.Program) })
+	i := d.rules.match(running.ID.PID, running.Program)
 	if i < 0 && !d.everyone {
 		return nil
 	}
 	if running.Agent = running.ID; i >= 0 {
-		running.AgentName = d.selectors[i].AgentName()
-		if d.selectors[i].Kind == selector.PID { // the pid's next holder is not the one meant
-			d.selectors = slices.Delete(d.selectors, i, i+1)
+		running.AgentName = d.rules[i].agentName
+		if d.rules[i].Kind == selector.PID { // the pid's next holder is not the one meant
+			d.rules = slices.Delete(d.rules, i, i+1)
 		}
 	}
 	return d.adopt(running, fresh)

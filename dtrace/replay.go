@@ -46,7 +46,7 @@ func NewReplay(r io.Reader, o ReplayOptions) (event.Source, error) {
 	if err := checkSelectors(o.Selectors); err != nil {
 		return nil, err
 	}
-	p := &replay{lines: newLineReader(r), decoder: newDecoder(o.Families, o.Selectors), warn: orSilent(o.Warn)}
+	p := &replay{lines: newLineReader(r), decoder: newDecoder(o.Families, newRules(o.Selectors)), warn: orSilent(o.Warn)}
 	p.decoder.everyone = len(o.Selectors) == 0
 	if err := p.findHello(); err != nil {
 		return nil, err

@@ -27,6 +27,7 @@ and gets a trace of its own. With no --output or --endpoint, jobs are printed as
 	}
 	flags.register(cmd)
 	selectors.register(cmd)
+	offerDTraceScript(cmd, &flags, &selectors)
 	return cmd
 }
 

@@ -1,0 +1,7 @@
+//go:build !freebsd && !linux
+
+package dtrace
+
+import "syscall"
+
+func childAttributes() *syscall.SysProcAttr { return nil }

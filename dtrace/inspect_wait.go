@@ -1,0 +1,103 @@
+package dtrace
+
+import (
+	"strings"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+// waitKinds are by the kernel's wait messages, as ps(1) shows them.
+var waitKinds = map[string]event.WaitKind{
+	"":       event.Busy,
+	"piperd": event.ToRead,
+	"pipewr": event.ToWrite, "pipbww": event.ToWrite, "pipdww": event.ToWrite, "pipdwc": event.ToWrite, "pipdwt": event.ToWrite,
+	"wait": event.ForChild, "ppwait": event.ForChild,
+	"ttyin":  event.ForInput,
+	"lockf":  event.ForLock,
+	"sbwait": event.ForPeer,
+	"connec": event.ForConnect,
+	"accept": event.ForClient,
+	"fifoor": event.ForFIFO, "fifoow": event.ForFIFO,
+	"biord": event.ForDisk, "biowr": event.ForDisk, "getblk": event.ForDisk,
+	"nanslp": event.ForTimer,
+	"pause":  event.ForSignal, "sigsusp": event.ForSignal, "sigwait": event.ForSignal,
+	"uwait": event.ForThread, "usem": event.ForThread, "ucond": event.ForThread, "umtxn": event.ForThread,
+}
+
+// waitSubjects stand in for the names that sysctl doesn't give.
+var waitSubjects = map[event.WaitKind]string{
+	event.ForInput: "a terminal", event.ForLock: "a file", event.ForPeer: "a socket", event.ForConnect: "a socket",
+	event.ForClient: "a socket", event.ForFIFO: "a FIFO", event.ForDisk: "a disk",
+}
+
+func (v *view) Waits(pid int) (waits []event.Wait) {
+	for _, thread := range v.threads(pid) {
+		if thread.stat != statZombie {
+			waits = append(waits, v.wait(thread))
+		}
+	}
+	return waits
+}
+
+func (v *view) wait(thread kinfoProc) event.Wait {
+	kind, known := waitKinds[thread.waitMessage]
+	wait := event.Wait{Thread: thread.thread, Kind: kind, What: waitSubjects[kind]}
+	switch {
+	case kind == event.ToRead || kind == event.ToWrite:
+		if wait.FD, known = v.blockedOn(thread, kind); !known {
+			wait.Kind, wait.What = event.ForOther, "a pipe"
+		}
+	case thread.waitMessage == "select" || thread.waitMessage == "kqread":
+		// Which descriptors it polls can't be seen, and a guess could make a false finding.
+		wait.Kind, wait.What = event.ForOther, "an event loop"
+	case !known:
+		wait.Kind, wait.What = event.ForOther, "the kernel ("+thread.waitMessage+")"
+	}
+	return wait
+}
+
+// blockedOn finds the descriptor by the wait channel, which is the address of the end that receives.
+func (v *view) blockedOn(thread kinfoProc, kind event.WaitKind) (fd int, found bool) {
+	mode, fifos := event.Read, map[string]bool{}
+	if kind == event.ToWrite {
+		mode = event.Write
+	}
+	for _, f := range v.files(thread.id.PID) {
+		switch {
+		case f.fileType == typePipe && (mode == event.Read && f.address == thread.waitChannel || mode == event.Write && f.peer == thread.waitChannel):
+			return f.fd, true
+		case f.fileType == typeFIFO && f.mode&mode != 0:
+			fd, fifos[f.path] = f.fd, true
+		}
+	}
+	// A FIFO's record has no address, so it is known only if it is the only one.
+	return fd, len(fifos) == 1 && !fifos[""]
+}
+
+// Flow has no counters to read. But whatever drains a pipe either shrinks its
+// buffer or wakes its writer, whose time on the CPU then grows.
+func (v *view) Flow(object event.Object) (flow event.Flow) {
+	var readersRuntime uint64
+	direct := false
+	for _, holder := range v.Holders(object) {
+		for _, f := range v.files(holder.PID) {
+			if f.fileType == typePipe && f.address == object.Number && f.fd == holder.FD {
+				flow.Drained = f.buffered
+				readersRuntime += v.byPID[holder.PID].runtime
+			}
+		}
+		for _, thread := range v.threads(holder.PID) {
+			if wait := v.wait(thread); wait.Kind == event.ToWrite && wait.FD == holder.FD {
+				flow.Full = true
+				flow.Written += thread.runtime
+				direct = direct || strings.HasPrefix(thread.waitMessage, "pipdw")
+			}
+		}
+	}
+	flow.Drained += flow.Written << 20 // clear of any buffer's size
+	// A large write bypasses the buffer, and then only a reader that hasn't run has surely taken nothing.
+	if direct {
+		flow.Drained += readersRuntime
+	}
+	return flow
+}
