@@ -61,7 +61,9 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(),
 		newWatchCommand(),
+		newWhyCommand(),
 		newShowCommand(),
+		newReplayCommand(),
 		newVersionCommand(),
 	)
 	return root

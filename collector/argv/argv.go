@@ -19,10 +19,7 @@ func IsInterpreter(path string) bool { return slices.Contains(interpreters, Stem
 
 // Stem is the base name without ".exe" and a version: "python" for /usr/bin/python3.11.
 func Stem(path string) string {
-	name := Base(path)
-	if cut := len(name) - len(".exe"); cut > 0 && strings.EqualFold(name[cut:], ".exe") {
-		name = name[:cut]
-	}
+	name := TrimExe(Base(path))
 	end := len(name)
 	for end > 0 && (name[end-1] == '.' || '0' <= name[end-1] && name[end-1] <= '9') {
 		end--
@@ -56,3 +53,6 @@ func Script(args []string) string {
 	}
 	return ""
 }
+
+// IsShell reports whether path names a Bourne shell.
+func IsShell(path string) bool { return IsInterpreter(path) && strings.HasSuffix(Stem(path), "sh") }

@@ -87,6 +87,9 @@ func (s Selector) Matches(pid int, program event.Program) bool {
 	if s.Kind == PID {
 		return s.Value == strconv.Itoa(pid)
 	}
+	if isWindows(program) {
+		return s.matchesWindows(program)
+	}
 	paths := []string{program.Path, program.Image}
 	if argv.IsInterpreter(program.Image) {
 		paths = append(paths, argv.Script(program.Args))

@@ -1,0 +1,155 @@
+package main
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+
+	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
+	"github.com/kinspan/kinspan/dtrace"
+	"github.com/kinspan/kinspan/etw"
+)
+
+const (
+	// headSize is how much of a file it takes to tell its kind.
+	headSize        = 16 << 10
+	maxLoadProblems = 100
+	zipMagic        = "PK\x03\x04"
+)
+
+// recordedIP stands for an address that no recording gives. Jaeger needs only that it is the same on every span.
+var recordedIP = jaegerIP.String("127.0.0.1")
+
+// recording is a file, ready to replay.
+type recording struct {
+	source event.Source
+	host   []attribute.KeyValue
+	close  func()
+}
+
+// recordingLoader tells a file's kind by its content, and opens it as that.
+type recordingLoader struct {
+	families  event.Families
+	selectors []selector.Selector
+	progress  *progress
+	problems  []error
+}
+
+func (l *recordingLoader) warn(problem error) {
+	if len(l.problems) < maxLoadProblems {
+		l.problems = append(l.problems, problem)
+	}
+}
+
+func (l *recordingLoader) tellProblems() {
+	l.progress.clear()
+	for _, problem := range l.problems {
+		complain(problem)
+	}
+}
+
+func (l *recordingLoader) load(path string, file *os.File) (*recording, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	content, head, err := l.peek(file, info.Size())
+	switch {
+	case err != nil:
+		return nil, err
+	case len(head) == 0:
+		return nil, fmt.Errorf("%s is empty", path)
+	case etw.IsRecording(head):
+		return l.loadWindows(func(r *etw.Recording) error { return r.Read(path, content) })
+	case bytes.HasPrefix(head, []byte(zipMagic)) && !info.Mode().IsRegular():
+		return nil, errors.New("a zip can't be read from a pipe: give its path")
+	case bytes.HasPrefix(head, []byte(zipMagic)):
+		return l.loadWindows(func(r *etw.Recording) error { return l.readZip(r, path, file, info.Size()) })
+	case dtrace.IsRecording(head):
+		return l.loadFreeBSD(path, content)
+	case bytes.Contains(head, []byte(`"resourceSpans"`)):
+		return nil, fmt.Errorf("%s holds spans, not a recording: use 'kinspan show'", path)
+	default:
+		return nil, fmt.Errorf("%s is not a recording: what is at offset 0 begins no .etl file, zip, or output of the DTrace script", path)
+	}
+}
+
+func (l *recordingLoader) peek(from io.Reader, size int64) (content io.Reader, head []byte, err error) {
+	buffered := bufio.NewReaderSize(l.progress.reading(from, size), 256<<10)
+	if head, err = buffered.Peek(headSize); err == io.EOF {
+		err = nil
+	}
+	return buffered, head, err
+}
+
+func (l *recordingLoader) loadWindows(read func(*etw.Recording) error) (*recording, error) {
+	source, err := etw.NewRecording(etw.Options{Families: l.families, Selectors: l.selectors, Warn: l.warn})
+	if err != nil {
+		return nil, err
+	}
+	if err := read(source); err != nil {
+		source.Close()
+		return nil, err
+	}
+	source.Progress = func(done, total int64) { l.progress.show("replaying", done, total) }
+	host := []attribute.KeyValue{semconv.OSTypeWindows, semconv.OSBuildID(strconv.Itoa(source.Build())), recordedIP}
+	if name := source.Computer(); name != "" {
+		host = append(host, semconv.HostName(name))
+	}
+	return &recording{source, host, source.Close}, nil
+}
+
+// readZip reads every .etl file in it, since a recording that was never merged has one for each session.
+func (l *recordingLoader) readZip(into *etw.Recording, path string, file io.ReaderAt, size int64) error {
+	archive, err := zip.NewReader(file, size)
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // nothing is extracted
+		return fmt.Errorf("%s: the zip's index, which should end at offset %d, can't be read; was it cut short? (%w)", path, size, err)
+	}
+	found := false
+	for _, member := range archive.File {
+		name := path + ": " + member.Name
+		isRecording, err := l.readMember(into, name, member)
+		if found = found || isRecording && err == nil; err != nil {
+			l.warn(err)
+		}
+	}
+	if !found {
+		return fmt.Errorf("%s holds no .etl file that can be read", path)
+	}
+	return nil
+}
+
+func (l *recordingLoader) readMember(into *etw.Recording, name string, member *zip.File) (isRecording bool, err error) {
+	file, err := member.Open()
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", name, err)
+	}
+	defer file.Close()
+	content, head, err := l.peek(file, int64(member.UncompressedSize64))
+	switch {
+	case etw.IsRecording(head):
+		return true, into.Read(name, content)
+	case err != nil:
+		return false, fmt.Errorf("%s: %w", name, err)
+	default:
+		return false, nil
+	}
+}
+
+func (l *recordingLoader) loadFreeBSD(path string, content io.Reader) (*recording, error) {
+	warn := func(problem error) { l.warn(fmt.Errorf("%s: %w", path, problem)) }
+	source, err := dtrace.NewReplay(content, dtrace.ReplayOptions{Families: l.families, Selectors: l.selectors, Warn: warn})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &recording{source, []attribute.KeyValue{semconv.OSTypeFreeBSD, recordedIP}, func() {}}, nil
+}

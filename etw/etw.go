@@ -1,0 +1,36 @@
+// Package etw traces agents on Windows, from a live trace session or from a
+// recording of one. docs/windows.md says what has been proven, and how.
+package etw
+
+import (
+	"fmt"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
+)
+
+// Options say what to trace.
+type Options struct {
+	Families event.Families
+	// Selectors choose the agents. A recording with none has every process traced.
+	Selectors []selector.Selector
+	// Warn is told of whatever is skipped. It may be nil.
+	Warn func(error)
+}
+
+func (o *Options) check() error {
+	for _, s := range o.Selectors {
+		if s.Kind == selector.Unit || s.Kind == selector.Cgroup {
+			return fmt.Errorf("%v: Windows has no units or cgroups: give --name, --exe or --pid", s)
+		}
+	}
+	return nil
+}
+
+func (o *Options) warn(problems ...error) {
+	for _, problem := range problems {
+		if o.Warn != nil {
+			o.Warn(problem)
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package follow
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/etw/internal/nt"
+	"github.com/kinspan/kinspan/etw/internal/record"
+)
+
+const (
+	// A descriptor is set soon after its file is opened, so the latest opens are enough.
+	maxOpenFiles = 4096
+	maxWrites    = 256
+	// writePatience is how long a write waits for the record that has its status.
+	writePatience = record.Second
+)
+
+// securityWrite is a write of a security descriptor whose status is still to come.
+type securityWrite struct {
+	writer  *process
+	thread  uint32
+	request uint64
+	path    string
+	at      record.Time
+	status  uint32
+}
+
+func (f *Follower) file(r *record.File) {
+	switch r.Step {
+	case record.Opened:
+		if f.processes[r.PID] != nil {
+			f.files.Add(r.Object, r.Path)
+		} else {
+			f.files.Remove(r.Object)
+		}
+	case record.Closed:
+		f.files.Remove(r.Object)
+	case record.SecuritySet:
+		f.beginWrite(r)
+	case record.Finished:
+		f.finishWrites(r.Time, func(w *securityWrite) bool {
+			if w.request == r.Request {
+				w.status = r.Status
+			}
+			return w.request == r.Request
+		})
+	}
+}
+
+func (f *Follower) beginWrite(r *record.File) {
+	// A request's address is free for the next one at once, so an earlier write with it is over.
+	crowded := len(f.writes) >= maxWrites
+	f.finishWrites(r.Time, func(w *securityWrite) bool { return crowded || w.request == r.Request })
+	path, opened := f.files.Get(r.Object)
+	if p := f.processes[r.PID]; p != nil && opened {
+		path = f.options.Paths.Familiar(path)
+		if trimmed := strings.TrimSuffix(path, `\`); nt.OnDrive(trimmed) {
+			path = trimmed
+		}
+		f.writes = append(f.writes, securityWrite{writer: p, thread: r.TID, request: r.Request, path: path, at: r.Time})
+	}
+}
+
+func (f *Follower) finishWrites(at record.Time, over func(*securityWrite) bool) {
+	f.writes = slices.DeleteFunc(f.writes, func(w securityWrite) bool {
+		if !over(&w) {
+			return false
+		}
+		write := &event.ACLWrite{
+			Header: w.writer.header(at, w.thread), File: event.File{Path: w.path}, Operation: event.SetACL, Err: nt.Errno(w.status),
+		}
+		if write.Err == "" && f.options.Host != nil {
+			write.ACL = f.options.Host.ACL(w.path)
+		}
+		f.deliver(write)
+		return true
+	})
+}
+
+// checkExecutable finds entries that leaked onto an agent's own file before
+// tracing began, and gives the next write something to be compared with.
+func (f *Follower) checkExecutable(p *process, at record.Time) {
+	if p.Agent != p.ID || f.options.Host == nil || !f.options.Families.Has(event.ACLs) {
+		return
+	}
+	if acl := f.options.Host.ACL(p.Program.Path); acl != nil {
+		f.deliver(&event.ACLRead{Header: p.header(at, 0), File: event.File{Path: p.Program.Path}, ACL: *acl})
+	}
+}

@@ -1,0 +1,208 @@
+package follow
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kinspan/kinspan/collector/argv"
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
+	"github.com/kinspan/kinspan/etw/internal/nt"
+	"github.com/kinspan/kinspan/etw/internal/record"
+)
+
+const (
+	maxProcesses = 65_536
+	maxExited    = 4096
+	// maxCommandLine is a quarter of what Windows allows, and bounds what each traced process holds.
+	maxCommandLine = 8 << 10
+	systemPID      = 4
+)
+
+// process is a traced process.
+type process struct {
+	// Running is kept without its Descriptors.
+	event.Running
+	// created is 0 if nothing said when, and since is when tracing of it began.
+	created, since   record.Time
+	listenersChanged record.Time
+	descriptors      map[int]event.Descriptor
+	sockets          map[uint64]*socket
+}
+
+func (p *process) header(at record.Time, thread uint32) event.Header {
+	return event.Header{Time: at.Go(), Process: p.ID, Thread: int(thread)}
+}
+
+// Expect makes an agent of the process with this pid that the given parent starts.
+func (f *Follower) Expect(pid, parent int) {
+	f.launched = &event.Fork{Header: event.Header{Process: event.ID{PID: parent}}, Child: event.ID{PID: pid}}
+}
+
+func (f *Follower) process(r *record.Process) {
+	known := f.processes[r.ID]
+	switch {
+	case r.Phase == record.Started:
+		f.start(r, known)
+	case r.Phase == record.Running || known == nil:
+	case r.Created == 0 || known.created == 0 || r.Created == known.created:
+		f.exit(known, r)
+	}
+}
+
+func (f *Follower) start(r *record.Process, previous *process) {
+	if previous != nil {
+		// A listing of the host may have been ahead of this record.
+		if r.Created != 0 && r.Created <= previous.created {
+			return
+		}
+		f.forget(previous)
+	}
+	// A creator can name another process as the parent, as elevation does.
+	parent := cmp.Or(f.processes[r.Parent], f.processes[r.PID])
+	if parent != nil && r.Created != 0 && r.Created < parent.created {
+		parent = nil
+	}
+	if parent == nil {
+		parent = f.adoptUnseen(r.Parent, r.Time)
+	}
+	p := f.newProcess(r, r.Time)
+	if parent == nil && !f.isLaunched(p) && !f.choose(p) || !f.admit(p, parent) {
+		return
+	}
+	f.complete(p)
+
+	// No record tells of inherited handles, so a child starts with none.
+	none := event.Table{Known: true}
+	if parent == nil {
+		f.deliver(&event.Adopt{Header: p.header(r.Time, 0), Running: p.Running, Fresh: true})
+	} else {
+		fork := &event.Fork{Header: parent.header(r.Time, 0), Child: p.ID, Descriptors: none}
+		if int(r.PID) == parent.ID.PID {
+			fork.Thread = int(r.TID)
+		}
+		f.deliver(fork)
+	}
+	f.deliver(&event.Exec{Header: p.header(r.Time, 0), Program: p.Program, User: p.User, Descriptors: none})
+	f.checkExecutable(p, r.Time)
+}
+
+// adoptUnseen serves --pid in a recording that knows the agent only as a parent.
+func (f *Follower) adoptUnseen(pid uint32, at record.Time) *process {
+	named := func(s selector.Selector) bool { return s.Kind == selector.PID && s.Matches(int(pid), event.Program{}) }
+	if f.options.Host == nil && slices.ContainsFunc(f.options.Selectors, named) {
+		f.Adopt(at, []*record.Process{{ID: pid}})
+	}
+	return f.processes[pid]
+}
+
+func (f *Follower) newProcess(r *record.Process, at record.Time) *process {
+	p := &process{created: r.Created, since: at}
+	p.ID, p.ParentPID = event.ID{PID: int(r.ID), Start: uint64(cmp.Or(r.Created, at))}, int(r.Parent)
+	p.setProgram(cmp.Or(f.options.Paths.Familiar(r.Path), pathIn(r.CommandLine, r.Name)), r.CommandLine)
+	p.User = event.User{ID: r.User, Name: nt.WellKnown(r.User)}
+	// Kernel-Process names no session on an exit, and the first processes are in none.
+	if (r.Classic || r.Path != "") && int32(r.Session) >= 0 {
+		p.User.Token = &event.Token{Session: int(r.Session), Integrity: r.Integrity}
+	}
+	return p
+}
+
+func (p *process) setProgram(path, commandLine string) {
+	p.Program = event.Program{Path: path, Image: path, CommandLine: commandLine}
+	if len(commandLine) > maxCommandLine {
+		p.Program.CommandLine, p.Program.Truncated = strings.ToValidUTF8(strings.Clone(commandLine[:maxCommandLine]), ""), true
+	}
+}
+
+// pathIn makes do when no record has the path: the command line's first word if that can be it, or else the name.
+func pathIn(commandLine, name string) string {
+	if args := argv.Split(commandLine); len(args) > 0 && nt.OnDrive(args[0]) && isImageOf(args[0], name) {
+		return args[0]
+	}
+	return name
+}
+
+func (f *Follower) isLaunched(p *process) bool {
+	if f.launched == nil || f.launched.Child.PID != p.ID.PID || f.launched.Process.PID != p.ParentPID {
+		return false
+	}
+	f.launched = nil
+	return true
+}
+
+// choose reports whether p is an agent, and names it.
+func (f *Follower) choose(p *process) bool {
+	i := slices.IndexFunc(f.options.Selectors, func(s selector.Selector) bool { return s.Matches(p.ID.PID, p.Program) })
+	if i < 0 {
+		return f.options.Everyone
+	}
+	chosen := f.options.Selectors[i]
+	if p.AgentName = chosen.AgentName(); chosen.Kind == selector.PID {
+		// Windows soon gives the pid to another process.
+		f.options.Selectors = slices.DeleteFunc(f.options.Selectors, func(s selector.Selector) bool { return s == chosen })
+	}
+	return true
+}
+
+func (f *Follower) admit(p, parent *process) bool {
+	if len(f.processes) >= maxProcesses {
+		f.overflow++
+		return false
+	}
+	if parent == nil {
+		p.Agent = p.ID
+		f.agents++
+	} else {
+		p.Agent, p.AgentName, p.ParentPID = parent.Agent, parent.AgentName, parent.ID.PID
+	}
+	f.processes[uint32(p.ID.PID)] = p
+	return true
+}
+
+// complete adds what only the live process can tell, if it still lives.
+func (f *Follower) complete(p *process) {
+	plugin, known := false, false
+	if host := f.options.Host; host != nil {
+		if _, user := host.Describe(p.ID); user.ID != "" {
+			p.User = user
+		} else if p.User.ID != "" {
+			p.User.Name = cmp.Or(p.User.Name, host.UserName(p.User.ID))
+		}
+		plugin, known = host.IsPlugin(p.ID)
+	}
+	if !known {
+		plugin = looksLikePlugin(p.Program)
+	}
+	// Without sockets, every plugin would seem never to listen.
+	p.Program.Plugin = plugin && f.options.Families.Has(event.Sockets)
+}
+
+func (f *Follower) image(r *record.Image) {
+	p := f.processes[r.Process]
+	// The kernel's processes load drivers, and a parent may map its child's executable.
+	if p == nil || r.Process <= systemPID || argv.TrimExe(r.Path) != r.Path {
+		return
+	}
+	if path := f.options.Paths.Familiar(r.Path); f.options.Paths.IsForeign(path, p.Program.Path) {
+		f.deliver(&event.Load{Header: p.header(r.Time, 0), Path: path})
+	}
+}
+
+func (f *Follower) exit(p *process, r *record.Process) {
+	f.finishWrites(r.Time, func(w *securityWrite) bool { return w.writer == p })
+	for _, s := range p.sockets {
+		f.endConnect(s, r.Time, "")
+	}
+	f.deliver(&event.Exit{Header: p.header(r.Time, 0), Status: nt.ExitStatus(r.Status)})
+	f.forget(p)
+}
+
+func (f *Follower) forget(p *process) {
+	for endpoint := range p.sockets {
+		delete(f.sockets, endpoint)
+	}
+	delete(f.processes, uint32(p.ID.PID))
+	f.exited.Add(p.ID, struct{}{})
+}

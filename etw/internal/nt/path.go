@@ -1,0 +1,103 @@
+package nt
+
+import (
+	"cmp"
+	"strings"
+)
+
+const maxVolumes = 256
+
+// Paths turns the kernel's paths into those that people know. The zero value knows no drive.
+type Paths struct {
+	// Windows is the folder that Windows is installed in.
+	Windows string
+	drives  map[string]string
+}
+
+// AddVolume says that a device, such as \Device\HarddiskVolume2, is a drive, such as C:.
+func (p *Paths) AddVolume(device, drive string) {
+	if p.drives == nil {
+		p.drives = map[string]string{}
+	}
+	if device, _ = splitVolume(device); device != "" && OnDrive(drive+`\`) && len(p.drives) < maxVolumes {
+		p.drives[strings.ToLower(device)] = strings.TrimSuffix(drive, `\`)
+	}
+}
+
+// Familiar leaves a path as it is when its drive is not known.
+func (p *Paths) Familiar(path string) string {
+	if rest, ok := cutPrefix(path, `\??\UNC\`); ok {
+		return `\\` + rest
+	}
+	if rest, ok := cutPrefix(path, `\SystemRoot\`); ok {
+		return p.windows() + `\` + rest
+	}
+	path = strings.TrimPrefix(path, `\??\`)
+	volume, rest := splitVolume(path)
+	if strings.EqualFold(volume, `\Device\Mup`) {
+		return `\` + withoutRedirector(rest)
+	}
+	return cmp.Or(p.drives[strings.ToLower(volume)], volume) + rest
+}
+
+// withoutRedirector drops the likes of \;LanmanRedirector\;Z:000000000001a2b3 from before a server's name.
+func withoutRedirector(path string) string {
+	at := strings.LastIndex(path, `\;`)
+	if at < 0 {
+		return path
+	}
+	_, rest, _ := strings.Cut(path[at+1:], `\`)
+	return `\` + rest
+}
+
+func (p *Paths) windows() string { return strings.TrimSuffix(cmp.Or(p.Windows, `\Windows`), `\`) }
+
+// IsForeign reports whether a library is from neither the Windows folder nor
+// the program's. Both paths are Familiar; a library's often lacks its volume.
+func (p *Paths) IsForeign(library, program string) bool {
+	library = withoutVolume(library)
+	if rest, inWindows := cutPrefix(library, withoutVolume(p.windows())+`\`); inWindows {
+		_, temporary := cutPrefix(rest, `Temp\`)
+		if !temporary {
+			return false
+		}
+	}
+	program = withoutVolume(program)
+	folder := program[:strings.LastIndexByte(program, '\\')+1]
+	rest, inFolder := cutPrefix(library, folder)
+	// Everything is below a drive's root, or below a folder that is not known.
+	return !inFolder || len(folder) <= 1 && strings.Contains(rest, `\`)
+}
+
+// OnDrive reports whether a Familiar path begins with a drive letter.
+func OnDrive(path string) bool { return len(path) > 2 && path[1] == ':' && path[2] == '\\' }
+
+func withoutVolume(path string) string {
+	if strings.HasPrefix(path, `\\`) {
+		return path[1:]
+	}
+	_, rest := splitVolume(path)
+	return rest
+}
+
+func splitVolume(path string) (volume, rest string) {
+	if OnDrive(path) {
+		return path[:2], path[2:]
+	}
+	device, ok := cutPrefix(path, `\Device\`)
+	if !ok {
+		return "", path
+	}
+	end := strings.IndexByte(device, '\\')
+	if end < 0 {
+		return path, ""
+	}
+	return path[:len(path)-len(device)+end], device[end:]
+}
+
+func cutPrefix(s, prefix string) (rest string, found bool) {
+	if len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix) {
+		return s[len(prefix):], true
+	}
+	return s, false
+}

@@ -1,0 +1,127 @@
+// Package pipes works out which handles are the two ends of one pipe. Windows
+// doesn't say: each end is an object of its own, and an anonymous pipe has no name.
+package pipes
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+// Handle is one handle to one end of a one-way pipe.
+type Handle struct {
+	PID, Value int
+	// Object is the end's address in the kernel, or 0 if Windows withholds it.
+	Object uint64
+	End    event.End
+	// Busy is set while a call on the end is blocked. Name and Creator can't be read then.
+	Busy    bool
+	Name    string
+	Creator int
+}
+
+// Holder is a handle whose pipe has been worked out.
+type Holder struct {
+	event.Holder
+	// Created is set if the holder made the pipe.
+	Created, Busy bool
+}
+
+type slot struct{ pid, value int }
+
+// endKey is the best that there is to tell one end from another.
+type endKey struct {
+	object uint64
+	name   string
+	slot   slot
+	end    event.End
+}
+
+func keyOf(h Handle) endKey {
+	switch {
+	case h.Object != 0:
+		return endKey{object: h.Object, end: h.End}
+	case h.Name != "":
+		return endKey{name: h.Name, end: h.End}
+	default:
+		return endKey{slot: slot{h.PID, h.Value}, end: h.End}
+	}
+}
+
+type end struct {
+	handles []Handle
+	name    string
+	creator int
+	// pipe is 0 until the end has been through a pairing.
+	pipe uint64
+	peer *end
+	gone bool
+}
+
+// Table remembers its pairings, since an end is easiest to pair when it is new. The zero value is ready.
+type Table struct {
+	ends map[endKey]*end
+	made uint64
+}
+
+// Update takes every pipe handle of some processes. What it knows of the others is kept while they live.
+func (t *Table) Update(handles []Handle, scanned, alive func(pid int) bool) []Holder {
+	seen := map[endKey][]Handle{}
+	for _, h := range handles {
+		seen[keyOf(h)] = append(seen[keyOf(h)], h)
+	}
+	ends := make(map[endKey]*end, len(seen))
+	for key, e := range t.ends {
+		// An address is soon used again, so an end is the same only while one of its handles stays.
+		e.handles = slices.DeleteFunc(e.handles, func(old Handle) bool {
+			stays := func(h Handle) bool { return h.PID == old.PID && h.Value == old.Value }
+			return !alive(old.PID) || scanned(old.PID) && !slices.ContainsFunc(seen[key], stays)
+		})
+		if e.gone = len(e.handles) == 0 && !e.passedOn(seen[key]); !e.gone {
+			e.handles = slices.DeleteFunc(e.handles, func(old Handle) bool { return scanned(old.PID) })
+			ends[key] = e
+		}
+	}
+	for key, handles := range seen {
+		if ends[key] == nil {
+			ends[key] = new(end)
+		}
+		ends[key].add(handles)
+	}
+	t.ends = ends
+	t.pair(slices.SortedFunc(maps.Values(ends), inOrderOfMaking))
+
+	holders := make([]Holder, len(handles))
+	for i, h := range handles {
+		e := ends[keyOf(h)]
+		d := event.Descriptor{FD: h.Value, Kind: event.Pipe, End: h.End, Approximate: true, Object: event.Object{Number: e.pipe}}
+		holders[i] = Holder{Holder: event.Holder{PID: h.PID, Descriptor: d}, Created: h.PID == e.creator, Busy: h.Busy}
+	}
+	return holders
+}
+
+// passedOn reports whether an end that has left all its holders lives on in
+// new ones, as when a script hands it to a daemon and exits between two scans.
+func (e *end) passedOn(handles []Handle) bool {
+	return len(handles) > 0 && e.peer != nil && handles[0].Creator == e.creator && handles[0].Name == e.name
+}
+
+func (e *end) add(handles []Handle) {
+	e.handles = append(e.handles, handles...)
+	for _, h := range handles {
+		e.name, e.creator = cmp.Or(h.Name, e.name), cmp.Or(h.Creator, e.creator)
+	}
+	if e.creator == 0 && e.side() == event.Read { // whoever is blocked reading a pipe has usually made it
+		e.creator = e.handles[0].PID
+	}
+}
+
+func (e *end) side() event.End { return e.handles[0].End }
+
+// inOrderOfMaking is a guess: Windows tends to give out handle values in rising order.
+func inOrderOfMaking(a, b *end) int {
+	x, y := a.handles[0], b.handles[0]
+	return cmp.Or(cmp.Compare(x.Value, y.Value), cmp.Compare(x.PID, y.PID))
+}

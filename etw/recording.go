@@ -1,0 +1,123 @@
+package etw
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/etw/internal/etl"
+	"github.com/kinspan/kinspan/etw/internal/follow"
+	"github.com/kinspan/kinspan/etw/internal/order"
+	"github.com/kinspan/kinspan/etw/internal/record"
+)
+
+const (
+	sortMemory = 32 << 20
+	// replayTick is how often time moves on in a quiet stretch, at first.
+	replayTick = 250 * record.Millisecond
+)
+
+// IsRecording reports whether a file that starts with head is an .etl file.
+func IsRecording(head []byte) bool { return etl.IsRecording(head) }
+
+// Recording is an event.Source made of the .etl files of one recording.
+type Recording struct {
+	// Progress, if set, is told how many of the records Run has replayed.
+	Progress func(done, total int64)
+
+	options    Options
+	sorter     *order.Sorter
+	survey     follow.Survey
+	build      uint32
+	records    int
+	start, end record.Time
+}
+
+// NewRecording returns a Recording that has no files yet.
+func NewRecording(options Options) (*Recording, error) {
+	return &Recording{options: options, sorter: order.NewSorter(sortMemory)}, options.check()
+}
+
+// Read takes in one file. Damage after its header is a warning.
+func (r *Recording) Read(name string, file io.Reader) error {
+	summary, err := etl.Read(file, func(each *record.Record) error {
+		r.survey.Add(each)
+		r.cover(each.Time)
+		return r.sorter.Add(each)
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	for _, problem := range summary.Problems {
+		r.options.warn(fmt.Errorf("%s: %w", name, problem))
+	}
+	r.build, r.records = summary.Build, r.records+summary.Records
+	r.cover(summary.Start)
+	r.cover(summary.Last)
+	return nil
+}
+
+func (r *Recording) cover(t record.Time) {
+	if r.end = max(r.end, t); r.start == 0 || t < r.start {
+		r.start = t
+	}
+}
+
+// Computer names the recorded host, or is empty.
+func (r *Recording) Computer() string { return r.survey.Computer }
+
+// Build is the recorded host's build of Windows.
+func (r *Recording) Build() int { return int(r.build & 0xFFFFFF) }
+
+// Run implements event.Source.
+func (r *Recording) Run(ctx context.Context, deliver func(event.Event)) error {
+	options := follow.Options{
+		Families: r.options.Families, Selectors: r.options.Selectors, Everyone: len(r.options.Selectors) == 0, Paths: &r.survey.Paths,
+	}
+	if !r.survey.Sockets {
+		options.Families &^= event.Sockets
+	}
+	follower := follow.New(options, deliver)
+	follower.Adopt(r.start, r.survey.Running())
+
+	ticked := r.start
+	// The steps grow, so that a hang is timed well and a month of silence costs little.
+	tickUntil := func(t record.Time) {
+		for quietSince, step := ticked, replayTick; ticked+step < t; step = max(replayTick, (ticked-quietSince)/32) {
+			ticked += step
+			deliver(&event.Tick{Header: event.Header{Time: follower.Advance(ticked).Go()}})
+		}
+	}
+	var done int64
+	err := r.sorter.Each(func(each *record.Record) bool {
+		tickUntil(each.Time)
+		follower.Add(each)
+		if done++; done%4096 != 0 {
+			return true
+		}
+		if r.Progress != nil {
+			r.Progress(done, int64(r.sorter.Len()))
+		}
+		return ctx.Err() == nil
+	})
+	if err != nil || ctx.Err() != nil {
+		return err
+	}
+	tickUntil(r.end)
+	follower.Finish(r.end)
+	deliver(&event.Tick{Header: event.Header{Time: r.end.Go()}})
+
+	r.options.warn(follower.Skipped()...)
+	switch {
+	case !r.survey.Processes && follower.Agents() == 0:
+		r.options.warn(fmt.Errorf("none of the %d records is of a process: record with kinspan.wprp, as docs/windows.md shows", r.records))
+	case follower.Agents() == 0:
+		r.options.warn(errors.New("no process in the recording matches: leave out the selectors to see them all"))
+	}
+	return nil
+}
+
+// Close removes its temporary file.
+func (r *Recording) Close() { r.sorter.Close() }
