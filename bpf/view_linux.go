@@ -16,6 +16,7 @@ import (
 // open file on the host, so one run answers as many questions as it can.
 type view struct {
 	inspector *Inspector
+	uptime    time.Duration
 
 	tasks    map[int]traceLiveTask
 	children map[int][]int
@@ -42,6 +43,7 @@ func (v *view) loadTasks() {
 		return
 	}
 	tasks, _ := iterate[traceLiveTask](v.inspector.tasks)
+	v.uptime = sinceBoot()
 	v.tasks, v.children = make(map[int]traceLiveTask, len(tasks)), map[int][]int{}
 	for _, t := range tasks {
 		v.tasks[int(t.Id.Pid)] = t
@@ -61,7 +63,7 @@ func (v *view) Process(pid int) *event.Live {
 		return v.live[pid]
 	}
 	live := &event.Live{
-		ID: idOf(t.Id), ParentPID: int(t.Parent), Orphan: t.Orphan != 0, Age: sinceBoot() - time.Duration(t.Id.Start),
+		ID: idOf(t.Id), ParentPID: int(t.Parent), Orphan: t.Orphan != 0, Age: v.uptime - time.Duration(t.Id.Start),
 		Program: describe(pid), Scope: scopeOf(pid),
 	}
 	if state := runState(procPath(pid, "stat")); t.Exited != 0 {

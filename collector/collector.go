@@ -1,14 +1,17 @@
 // Package collector joins the parts between a source and the exporters:
-// events change the state, and changes of state become spans.
+// events change the state, and changes of state become spans and findings.
 package collector
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/finding"
+	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/redact"
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
@@ -20,6 +23,12 @@ const (
 	tickAfter       = 250 * time.Millisecond
 	tickAfterEvents = 16_384
 )
+
+// DefaultHangAfter is the HangAfter that applies if none is given.
+const DefaultHangAfter = 5 * time.Second
+
+// lastLook is how long inspection may hold up the end of a run.
+const lastLook = time.Second
 
 // Options configure a run of the collector.
 type Options struct {
@@ -36,6 +45,7 @@ type Options struct {
 
 type collector struct {
 	state      *state.State
+	desk       *inspect.Desk
 	spans      *tracing.Builder
 	export     func([]*span.Span)
 	wallOffset time.Duration
@@ -46,10 +56,20 @@ type collector struct {
 // Run collects until the source returns, and then ends whatever is still open.
 func Run(ctx context.Context, source event.Source, options Options) error {
 	c := &collector{state: state.New(options.Args), export: options.Export}
-	c.spans = tracing.New(c.state, options.Tracing)
+	c.desk = inspect.NewDesk(options.Inspector, options.Args)
+	c.spans = tracing.New(c.state, c.desk, options.Tracing)
 	log := newJournal(c.state, options.Log)
+	rules := finding.New(c.state, c.desk, cmp.Or(options.HangAfter, DefaultHangAfter), func(r *finding.Report) {
+		c.spans.Found(r)
+		log.found(r)
+	})
 
 	err := source.Run(ctx, c.handle)
+	// Answers can lead to verdicts, and verdicts to questions.
+	c.tick(c.state.Now())
+	c.desk.Settle(lastLook)
+	rules.Conclude()
+	c.desk.Settle(lastLook)
 	c.state.Stop()
 	c.flush()
 	log.close()
@@ -72,6 +92,7 @@ func (c *collector) handle(e event.Event) {
 func (c *collector) tick(at time.Time) {
 	c.ticked, c.unticked = at, 0
 	c.state.Apply(&event.Tick{Header: event.Header{Time: at}})
+	c.desk.Turn()
 	c.flush()
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/finding"
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
 )
@@ -49,6 +50,10 @@ func (j *journal) Ticked() {
 	if j.state.Now().Sub(j.loggedAt) >= lossLogGap {
 		j.logLoss()
 	}
+}
+
+func (j *journal) found(r *finding.Report) {
+	j.log.Info().Str("finding", string(r.Kind)).Int("agent_pid", r.Subject.Agent.Process.ID.PID).Msg(span.Printable(r.Message))
 }
 
 func (j *journal) close() { j.logLoss() }

@@ -30,7 +30,7 @@ func (f *traceFlags) options(to *destinations) collector.Options {
 }
 
 func (f *traceFlags) register(cmd *cobra.Command) {
-	f.probes, f.hangAfter = probesFlag(event.AllFamilies), hangAfterFlag(5*time.Second)
+	f.probes, f.hangAfter = probesFlag(event.AllFamilies), hangAfterFlag(collector.DefaultHangAfter)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "write spans to `FILE` as OTLP JSON Lines")
 	flags.StringVar(&f.otlp.Endpoint, "endpoint", "", "send spans to the OTLP receiver at `URL`")

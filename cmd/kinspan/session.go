@@ -28,6 +28,7 @@ type inspector interface {
 // session is live tracing, from the kernel to the destinations.
 type session struct {
 	source       liveSource
+	inspector    inspector
 	destinations destinations
 	options      collector.Options
 }
@@ -44,8 +45,13 @@ func openSession(ctx context.Context, flags *traceFlags, selectors []selector.Se
 	if s.source, err = openSource(event.Families(flags.probes), selectors); err != nil {
 		return nil, err
 	}
-	if err := s.destinations.addFromFlags(ctx, flags, openFile); err != nil {
+	if s.inspector, err = openInspector(); err != nil {
 		s.source.Close()
+		return nil, err
+	}
+	s.options.Inspector = s.inspector
+	if err := s.destinations.addFromFlags(ctx, flags, openFile); err != nil {
+		s.close()
 		return nil, err
 	}
 	return s, nil
@@ -53,6 +59,11 @@ func openSession(ctx context.Context, flags *traceFlags, selectors []selector.Se
 
 // collect traces until ctx is done.
 func (s *session) collect(ctx context.Context) error {
-	defer s.source.Close()
+	defer s.close()
 	return collector.Run(ctx, s.source, s.options)
+}
+
+func (s *session) close() {
+	s.source.Close()
+	s.inspector.Close()
 }

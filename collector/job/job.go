@@ -22,7 +22,10 @@ const (
 type Job struct {
 	// Incomplete is set once events were lost while the job ran.
 	Incomplete bool
-	newest     *load
+	Started    time.Time
+	// Snapshots counts the ages at which one was due.
+	Snapshots int
+	newest    *load
 }
 
 // load is how full one trace is.
@@ -50,12 +53,12 @@ type Node struct {
 
 // New starts a job, and returns its root.
 func New(since time.Time, links ...span.Link) *Node {
-	return &Node{Job: &Job{newest: newLoad()}, Since: since, links: links}
+	return &Node{Job: &Job{Started: since, newest: newLoad()}, Since: since, links: links}
 }
 
 // Under starts a job inside someone else's trace.
 func Under(parent span.Ref, since time.Time) *Node {
-	return &Node{Job: &Job{newest: &load{id: parent.Trace}}, Since: since, parent: parent.ID}
+	return &Node{Job: &Job{Started: since, newest: &load{id: parent.Trace}}, Since: since, parent: parent.ID}
 }
 
 // Child returns a node below n.

@@ -48,12 +48,13 @@ type Pipe struct {
 	// Node is its span's place, kept here for package tracing.
 	Node *job.Node
 
-	peer      event.Object
-	holders   holders
-	undecided int
-	closed    bool
-	history   []Transfer
-	transfers int
+	peer        event.Object
+	holders     holders
+	lastRelease [2]time.Time
+	undecided   int
+	closed      bool
+	history     []Transfer
+	transfers   int
 }
 
 // Takers are the processes that one side of a pipe was meant for.
@@ -91,6 +92,19 @@ func (p *Pipe) Holders(side Side) (holdings []*Holding) {
 		}
 	}
 	return holdings
+}
+
+// IsHeld reports whether a traced process holds that side.
+func (p *Pipe) IsHeld(side Side) bool {
+	return slices.ContainsFunc(p.holders, func(h *Holding) bool { return p.SideOf(h.Descriptor) == side })
+}
+
+// Objects are the pipe's identity, and the other half's if it is a socket pair.
+func (p *Pipe) Objects() []event.Object {
+	if p.peer == (event.Object{}) {
+		return []event.Object{p.Object}
+	}
+	return []event.Object{p.Object, p.peer}
 }
 
 // IsOpen reports whether a traced process still holds the pipe.
@@ -189,8 +203,9 @@ func (s *State) recordRelease(h *Holding) {
 	pipe := h.Pipe
 	pipe.record(Transfer{Time: h.Released, PID: h.Process.ID.PID, FD: h.FD, End: h.End, How: h.ReleasedBy, Release: true})
 	// A creator that lets go of a side which it handed on was never its user.
-	if side := pipe.SideOf(h.Descriptor); h.Process != pipe.Creator || !pipe.Takers[side].Deliberate {
-		pipe.LastHolder[side] = h.Process
+	side := pipe.SideOf(h.Descriptor)
+	if (h.Process != pipe.Creator || !pipe.Takers[side].Deliberate) && !h.Released.Before(pipe.lastRelease[side]) {
+		pipe.LastHolder[side], pipe.lastRelease[side] = h.Process, h.Released
 	}
 	if pipe.IsOpen() {
 		s.notify(func(o Observer) { o.PipeReleased(h) })

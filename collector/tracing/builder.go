@@ -7,6 +7,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/job"
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
@@ -29,6 +30,7 @@ type Options struct {
 type Builder struct {
 	state.Deaf
 	state     *state.State
+	desk      *inspect.Desk
 	options   Options
 	resources resources
 	connects  map[connectKey]*connectRun
@@ -43,8 +45,8 @@ type finished struct {
 }
 
 // New returns a Builder that observes s.
-func New(s *state.State, options Options) *Builder {
-	b := &Builder{state: s, options: options, resources: newResources(options.Resource), connects: map[connectKey]*connectRun{}}
+func New(s *state.State, desk *inspect.Desk, options Options) *Builder {
+	b := &Builder{state: s, desk: desk, options: options, resources: newResources(options.Resource), connects: map[connectKey]*connectRun{}}
 	s.Observe(b)
 	return b
 }
@@ -84,6 +86,9 @@ func (b *Builder) Ticked() {
 	if now := b.state.Now(); now.Sub(b.swept) >= sweepEvery {
 		b.swept = now
 		b.continueOld()
+		if b.desk.IsLive() { // a recording's jobs end before anyone could wait for them
+			b.snapshotLongJobs()
+		}
 	}
 }
 

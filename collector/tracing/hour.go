@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	sweepEvery = 10 * time.Second
+	sweepEvery = time.Second
 	// longestSpan is short of an hour by more than the gap between sweeps.
-	longestSpan = time.Hour - 2*sweepEvery
+	longestSpan = time.Hour - 10*sweepEvery
 )
 
 // continueOld ends the spans that near an hour, and goes on in linked traces.

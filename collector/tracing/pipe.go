@@ -99,10 +99,22 @@ func pipeName(pipe *state.Pipe) string {
 	case pipe.Adopted:
 		return kind + " of " + pipe.Creator.Name()
 	case pipe.Kind == event.SocketPair:
-		return kind + " " + userOf(pipe, state.WriteSide).Name() + " ↔ " + userOf(pipe, state.ReadSide).Name()
+		return kind + " " + nameUsers(pipe, " ↔ ")
 	default:
-		return kind + " " + userOf(pipe, state.WriteSide).Name() + " → " + userOf(pipe, state.ReadSide).Name()
+		return kind + " " + nameUsers(pipe, " → ")
 	}
+}
+
+// nameUsers names the writer and the reader. Between two copies of one program, a child goes by its role.
+func nameUsers(pipe *state.Pipe, arrow string) string {
+	writer, reader := userOf(pipe, state.WriteSide), userOf(pipe, state.ReadSide)
+	name := func(p *state.Process) string {
+		if writer.Name() == reader.Name() && p != pipe.Creator {
+			return processName(p)
+		}
+		return p.Name()
+	}
+	return name(writer) + arrow + name(reader)
 }
 
 // userOf is the process that one side was meant for.

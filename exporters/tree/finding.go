@@ -2,6 +2,7 @@ package tree
 
 import (
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/kinspan/kinspan/collector/span"
@@ -10,6 +11,15 @@ import (
 )
 
 const findingMark = "▲ "
+
+// PrintFindings writes findings that were made just now, and belong to no trace.
+func PrintFindings(w io.Writer, findings []span.Attributes, opts Options) error {
+	p := newPrinter(w, opts)
+	for _, attributes := range findings {
+		p.finding(&span.Span{Attributes: attributes, End: time.Now()})
+	}
+	return p.flush()
+}
 
 // finding leaves wrapping to the terminal, so that a message can be searched for.
 func (p *printer) finding(s *span.Span) {

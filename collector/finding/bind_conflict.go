@@ -1,0 +1,156 @@
+package finding
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+type bindConflictRule struct {
+	rule
+	refused map[*state.Process]*conflict
+}
+
+// conflict is a process's failed binds, since its last that worked.
+type conflict struct {
+	address event.Address
+	others  []string
+	holder  portHolder
+	// looked is set once the holder has been sought, and due once the binder has given up.
+	looked, due bool
+}
+
+type portHolder struct {
+	pid   int
+	label string
+	fd    int
+	// origin says where it got the socket.
+	origin string
+}
+
+func newBindConflict(e *Engine) *bindConflictRule {
+	return &bindConflictRule{rule: rule{e: e}, refused: map[*state.Process]*conflict{}}
+}
+
+func (r *bindConflictRule) ListenFailed(p *state.Process, e *event.ListenFailed) {
+	if e.Err != "EADDRINUSE" || len(r.refused) >= maxTracked {
+		return
+	}
+	if c := r.refused[p]; c != nil {
+		if tried := e.Address.String(); e.Address != c.address && len(c.others) < maxTracked && !slices.Contains(c.others, tried) {
+			c.others = append(c.others, tried)
+		}
+		return
+	}
+	c := &conflict{address: e.Address, holder: r.tracedHolder(e.Address)}
+	r.refused[p] = c
+	r.e.after(r.e.hangAfter, func() { r.giveUp(p, c) })
+
+	known := c.holder
+	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+		if known.pid == 0 {
+			known = seenHolder(sight, e.Address, e.Process.PID)
+		}
+		return func() {
+			c.holder, c.looked = known, true
+			r.judge(p, c)
+		}
+	})
+}
+
+// Bound forgives a conflict, unless this is the same port again, whose listen is yet to fail.
+func (r *bindConflictRule) Bound(p *state.Process, address event.Address) {
+	if c := r.refused[p]; c != nil && (address.Path != "" || address.IP.Port() != c.address.IP.Port()) {
+		delete(r.refused, p)
+	}
+}
+
+func (r *bindConflictRule) ListenerOpened(l *state.Listener) { delete(r.refused, l.Creator) }
+
+func (r *bindConflictRule) ProcessEnded(p *state.Process) {
+	if c := r.refused[p]; c != nil && p.Ending == state.Exited {
+		r.giveUp(p, c)
+	} else {
+		delete(r.refused, p)
+	}
+}
+
+func (r *bindConflictRule) giveUp(p *state.Process, c *conflict) {
+	c.due = true
+	r.judge(p, c)
+}
+
+func (r *bindConflictRule) judge(p *state.Process, c *conflict) {
+	if r.refused[p] != c || !c.due || !c.looked {
+		return
+	}
+	delete(r.refused, p)
+	// A server that binds both families finds the second taken by its own first.
+	if c.holder.pid == p.ID.PID && p.Ending == state.Alive || !r.e.state.IntactSince(p.Started) && p.Ending == state.Alive {
+		return
+	}
+	f := Finding{Kind: bindConflict, Victim: p.ID.PID, Culprit: c.holder.pid, cause: causeOf(p, c.address.String())}
+	f.Message = fmt.Sprintf("%s could not listen on %s (EADDRINUSE): ", label(p), c.address)
+	switch {
+	case c.holder.pid == p.ID.PID && !p.Status.Failed():
+		return
+	case c.holder.pid != 0:
+		f.Message += fmt.Sprintf("%s holds it as fd %d%s.", c.holder.label, c.holder.fd, c.holder.origin)
+		f.Advice = "End the holder or choose another address. If the holder only inherited the socket, open it with close-on-exec."
+	case c.address.Path != "":
+		f.Message += "the file exists, and no process was found listening on it."
+		f.Advice = "Remove the stale socket file before binding."
+	default:
+		f.Message += "no process was found holding it, so closed connections may still be in TIME_WAIT."
+		f.Advice = "Set SO_REUSEADDR before binding, or wait a minute."
+	}
+	if len(c.others) > 0 {
+		f.Message += " It also tried " + some(c.others) + "."
+	}
+	r.e.report(Report{Finding: f, Subject: p})
+}
+
+// overlaps reports whether a socket at one address keeps another from the other.
+func overlaps(a, b event.Address) bool {
+	x, y := a.IP.Addr(), b.IP.Addr()
+	return a.Scope == b.Scope && a.Path == b.Path && a.IP.Port() == b.IP.Port() && (x == y || x.IsUnspecified() || y.IsUnspecified())
+}
+
+func (r *bindConflictRule) tracedHolder(address event.Address) portHolder {
+	for l := range r.e.state.Listeners() {
+		if !overlaps(l.Address, address) {
+			continue
+		}
+		h := slices.MinFunc(l.Holders(), func(a, b *state.Holding) int { return a.Process.Started.Compare(b.Process.Started) })
+		holder := portHolder{pid: h.Process.ID.PID, label: label(h.Process), fd: h.FD}
+		switch {
+		case h.Process != l.Creator && l.Creator.Ending == state.Alive:
+			holder.origin = ", inherited from " + label(l.Creator)
+		case h.Process != l.Creator:
+			holder.origin = ", inherited from " + label(l.Creator) + ", which has exited"
+		case !l.Adopted:
+			holder.origin = ", a socket that it opened itself " + lasting(r.now().Sub(l.Opened)) + " ago"
+		}
+		return holder
+	}
+	return portHolder{}
+}
+
+func seenHolder(sight *inspect.Sight, address event.Address, binder int) portHolder {
+	// The binder's own socket may be bound, and have failed only to listen.
+	holders := slices.DeleteFunc(sight.OldestFirst(sight.Bound(address)), func(h event.Holder) bool {
+		return h.Address == nil || !overlaps(*h.Address, address) || h.PID == binder && h.Kind != event.Listener
+	})
+	if len(holders) == 0 {
+		return portHolder{}
+	}
+	h := holders[max(slices.IndexFunc(holders, func(h event.Holder) bool { return h.Kind == event.Listener }), 0)]
+	holder := portHolder{pid: h.PID, label: sight.Label(h.PID), fd: h.FD}
+	if sight.Process(h.PID).Orphan {
+		holder.origin = ", perhaps inherited from its parent, which has exited"
+	}
+	return holder
+}

@@ -1,0 +1,150 @@
+package finding
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// searchGap spaces out the searches for a listener while a client keeps dialling.
+const searchGap = 500 * time.Millisecond
+
+type connectMismatchRule struct {
+	rule
+	dialling map[dialKey]*dialling
+}
+
+// dialKey takes siblings together, since a script may try each address with a command of its own.
+type dialKey struct {
+	parent *state.Process
+	scope  uint64
+	port   uint16
+}
+
+// dialling is refused connects to one loopback port.
+type dialling struct {
+	client   *state.Process
+	tried    []event.Address
+	count    int
+	first    time.Time
+	last     time.Time
+	searched time.Time
+	listener *otherListener
+	// searching is set while a search is out, and due once the client has had its chance.
+	searching, due bool
+}
+
+type otherListener struct {
+	address event.Address
+	pid     int
+	label   string
+	since   time.Time
+}
+
+func newConnectMismatch(e *Engine) *connectMismatchRule {
+	return &connectMismatchRule{rule: rule{e: e}, dialling: map[dialKey]*dialling{}}
+}
+
+func (r *connectMismatchRule) ConnectEnded(c *state.Connect) {
+	if !c.Address.IP.IsValid() {
+		return
+	}
+	key := dialKey{c.Process.Parent, c.Address.Scope, c.Address.IP.Port()}
+	if key.parent == nil {
+		key.parent = c.Process
+	}
+	d := r.dialling[key]
+	if c.Err == "" {
+		// Only the client itself, or one that runs after it, has made up for the refusal.
+		if d != nil && (d.client == c.Process || d.client.Ending != state.Alive) {
+			delete(r.dialling, key)
+		}
+		return
+	}
+	if c.Err != "ECONNREFUSED" || !c.Address.IP.Addr().IsLoopback() {
+		return
+	}
+	if d == nil {
+		if len(r.dialling) >= maxTracked {
+			return
+		}
+		d = &dialling{first: r.now()}
+		r.dialling[key] = d
+		r.e.soon(r.e.hangAfter, func() {
+			d.due = true
+			r.judge(key, d)
+		})
+	}
+	d.client, d.last = c.Process, r.now()
+	if d.count++; len(d.tried) < maxListed && !slices.Contains(d.tried, c.Address) {
+		d.tried = append(d.tried, c.Address)
+	}
+	if d.listener == nil && !d.searching && r.now().Sub(d.searched) >= searchGap {
+		r.search(key, d, c.Address)
+	}
+}
+
+// isBeside reports whether a listener has the port on another address that loopback reaches.
+func isBeside(listener, dialled event.Address) bool {
+	ip := listener.IP.Addr()
+	return listener.Scope == dialled.Scope && listener.IP.Port() == dialled.IP.Port() && (ip.IsLoopback() || ip.IsUnspecified())
+}
+
+func (r *connectMismatchRule) search(key dialKey, d *dialling, dialled event.Address) {
+	for l := range r.e.state.Listeners() {
+		if isBeside(l.Address, dialled) {
+			holder := l.Holders()[0].Process
+			d.listener = &otherListener{l.Address, holder.ID.PID, label(holder), l.Opened}
+			return
+		}
+	}
+	d.searching, d.searched = true, r.now()
+	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+		var found *otherListener
+		for _, h := range sight.OldestFirst(sight.Bound(dialled)) {
+			if found == nil && h.Kind == event.Listener && h.Address != nil && isBeside(*h.Address, dialled) {
+				found = &otherListener{address: *h.Address, pid: h.PID, label: sight.Label(h.PID)}
+			}
+		}
+		return func() {
+			if d.listener, d.searching = found, false; found != nil {
+				found.since = r.now()
+			}
+			r.judge(key, d)
+		}
+	})
+}
+
+// missed reports whether the client never dialled an address that the listener would have answered.
+func (d *dialling) missed() bool {
+	at := d.listener.address.IP.Addr()
+	return !slices.ContainsFunc(d.tried, func(tried event.Address) bool {
+		ip := tried.IP.Addr()
+		// Whether [::] also takes IPv4 shows only in a refusal that came while it listened.
+		return ip == at || at.IsUnspecified() && (at.Is4() == ip.Is4() || at.Is6() && !d.last.After(d.listener.since))
+	})
+}
+
+func (r *connectMismatchRule) judge(key dialKey, d *dialling) {
+	if r.dialling[key] != d || !d.due || d.searching {
+		return
+	}
+	delete(r.dialling, key)
+	if d.listener == nil || !d.missed() || !r.e.state.IntactSince(d.first) {
+		return
+	}
+	dialled, times := d.tried[0], "once"
+	if d.count > 1 {
+		times = fmt.Sprintf("%d times", d.count)
+	}
+	r.e.report(Report{Subject: d.client, Finding: Finding{
+		Kind: connectMismatch, Victim: d.client.ID.PID, Culprit: d.listener.pid, cause: causeOf(d.client, dialled.String()),
+		Message: fmt.Sprintf("%s was refused %s at %s, while %s listens on %s, which the client never tried.",
+			label(d.client), times, dialled, d.listener.label, d.listener.address),
+		Advice: "Give the client that address in place of localhost, or have the server listen on both loopback addresses.",
+	}})
+}

@@ -1,0 +1,213 @@
+package finding
+
+import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+)
+
+// maxInterpreters is how deep the kernel follows a script whose interpreter is a script.
+const maxInterpreters = 4
+
+// execReason is the real cause behind an exec's errno.
+type execReason struct {
+	text, advice string
+	culprit      int
+	// absent is set if the file is simply not there.
+	absent bool
+}
+
+var crlfReason = execReason{
+	text:   "the script has CRLF line endings, so a carriage return is taken for part of its interpreter's name",
+	advice: "Convert the script to LF line endings (dos2unix), and stop git or the editor from changing them.",
+}
+
+var plainReasons = map[event.Errno]execReason{
+	"ENOENT":       {text: "the file, or the interpreter or loader that it names, does not exist", advice: "Check the path, the #! line and the ELF loader."},
+	"EACCES":       {text: "permission was denied", advice: "Check the file's mode and ACL, its folders, its mount, and SELinux or AppArmor."},
+	"ENOEXEC":      {text: "it is in no format that the kernel runs", advice: "Use a build for this platform, or give the script a #! line."},
+	"ENOTDIR":      {text: "a part of the path is not a folder", advice: "Correct the path."},
+	"ELOOP":        {text: "its symbolic links, or its interpreters, form a loop", advice: "Follow the path with `namei -l`, and mend the link or the #! line."},
+	"ENAMETOOLONG": {text: "the path is too long", advice: "Use a shorter path."},
+	"EPERM":        {text: "a security policy forbids it", advice: "Check seccomp, file capabilities, nosuid and the security module's log."},
+	"ENOMEM":       {text: "there was not enough memory", advice: "Raise the memory limit, or lower the load."},
+	"EAGAIN":       {text: "its user has too many processes", advice: "Raise RLIMIT_NPROC, or end some of that user's processes."},
+	"ELIBBAD":      {text: "its ELF loader is damaged or of another kind", advice: "Reinstall the loader, or use a build for this system."},
+}
+
+func explainExec(sight *inspect.Sight, failed *event.ExecFailed, user string) execReason {
+	switch failed.Err {
+	case "E2BIG":
+		return execReason{
+			text:   cmp.Or(failed.Oversized, "the sum of its arguments and environment") + " is larger than the kernel allows",
+			advice: "Pass the data in a file or on standard input. One string may have 128 KiB, and all together a quarter of the stack limit.",
+		}
+	case "ETXTBSY":
+		return explainBusy(sight, failed.File)
+	case "ENOENT", "EACCES", "ENOEXEC":
+		if reason, found := explainFile(sight, failed.File, failed.Err, user); found {
+			return reason
+		}
+	}
+	return cmp.Or(plainReasons[failed.Err], execReason{text: "the kernel refused it", advice: "See execve(2) for this error."})
+}
+
+func explainBusy(sight *inspect.Sight, file event.File) execReason {
+	reason := execReason{
+		text:   "the file was open for writing",
+		advice: "Close the file before any fork, since a child keeps it open until it execs; or write it under another name from a separate process and rename it.",
+	}
+	if writers := sight.OldestFirst(sight.Writers(file)); len(writers) > 0 {
+		reason.culprit = writers[0].PID
+		reason.text = fmt.Sprintf("%s has it open for writing as %s", sight.Label(reason.culprit), asFDs(fdsOf(reason.culprit, writers)))
+	}
+	return reason
+}
+
+// explainFile follows a file to its interpreter or loader, until it meets what is wrong.
+func explainFile(sight *inspect.Sight, file event.File, err event.Errno, user string) (execReason, bool) {
+	role, closedFolder := "", ""
+	for range maxInterpreters {
+		if strings.HasSuffix(file.Path, "\r") && err == "ENOENT" {
+			return crlfReason, true
+		}
+		info := sight.File(file)
+		if info == nil {
+			break
+		}
+		closedFolder = cmp.Or(closedFolder, info.ClosedFolder)
+		subject := "it"
+		if role != "" {
+			subject = "the file exists, but its " + role + " " + file.Path
+		}
+		if reason, found := judgeFile(info, err, subject); found {
+			reason.absent = reason.absent && role == ""
+			return reason, true
+		}
+		next, nextRole := runnerOf(info.Head)
+		if next == "" && err == "ENOEXEC" {
+			return judgeFormat(info.Head, subject), true
+		}
+		if !path.IsAbs(next) {
+			break
+		}
+		file.Path, role = next, nextRole
+	}
+	if err == "EACCES" && closedFolder != "" && user != "root" {
+		return execReason{
+			text:   fmt.Sprintf("user %s may have no right to enter the folder %s", user, closedFolder),
+			advice: "Give that user execute permission on the folder, or move the file.",
+		}, true
+	}
+	return execReason{}, false
+}
+
+func judgeFile(info *event.FileInfo, err event.Errno, subject string) (execReason, bool) {
+	switch {
+	case !info.Exists && err == "ENOENT":
+		return execReason{
+			text: subject + " does not exist", absent: true,
+			advice: "Install what is missing or correct the path, minding that a service's PATH is not a login's. A missing loader means a build for another libc.",
+		}, true
+	case !info.Exists || err != "EACCES":
+		return execReason{}, false
+	case !info.Mode.IsRegular():
+		kind := "not a regular file"
+		if info.Mode.IsDir() {
+			kind = "a directory"
+		}
+		return execReason{text: subject + " is " + kind, advice: "Give the path of the program itself."}, true
+	case info.NoExecMount != "":
+		return execReason{
+			text:   subject + " is on " + info.NoExecMount + ", which is mounted noexec",
+			advice: "Put the file on another file system (for a temporary one, set TMPDIR), or remount with exec.",
+		}, true
+	case info.Mode&0o111 == 0:
+		return execReason{text: fmt.Sprintf("%s has no execute permission (mode %04o)", subject, info.Mode.Perm()), advice: "Run chmod +x on it."}, true
+	}
+	return execReason{}, false
+}
+
+func judgeFormat(head []byte, subject string) execReason {
+	reason := plainReasons["ENOEXEC"]
+	switch header, order := elfHeader(head); {
+	case order != nil:
+		machine := strings.TrimPrefix(elf.Machine(order.Uint16(header[18:])).String(), "EM_")
+		reason.text = subject + " is an ELF file for " + machine + ": the wrong architecture, or damaged"
+	case len(head) == 0:
+		reason.text, reason.advice = subject+" is empty", "Fetch or build it again."
+	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf#!")):
+		reason.text, reason.advice = subject+" has a byte order mark (BOM) before its #! line", "Save it as UTF-8 without a BOM."
+	case bytes.HasPrefix(head, []byte("MZ")):
+		reason.text = subject + " is a Windows program"
+	case !bytes.Contains(head, []byte{0}):
+		reason.text = subject + " is text with no #! (shebang) line"
+	default:
+		reason.text = subject + " is in no format that the kernel runs"
+	}
+	return reason
+}
+
+// runnerOf returns the file that the kernel needs in order to run one that begins with head.
+func runnerOf(head []byte) (file, role string) {
+	if line, isScript := bytes.CutPrefix(head, []byte("#!")); isScript {
+		line = bytes.TrimLeft(line, " \t")
+		if end := bytes.IndexAny(line, " \t\n\x00"); end >= 0 {
+			line = line[:end]
+		}
+		return string(line), "interpreter"
+	}
+	return loaderOf(head), "ELF loader"
+}
+
+const elf64HeaderSize = 64
+
+func elfHeader(head []byte) ([]byte, binary.ByteOrder) {
+	switch {
+	case len(head) < elf64HeaderSize || !bytes.HasPrefix(head, []byte(elf.ELFMAG)):
+		return nil, nil
+	case elf.Data(head[elf.EI_DATA]) == elf.ELFDATA2MSB:
+		return head, binary.BigEndian
+	default:
+		return head, binary.LittleEndian
+	}
+}
+
+// loaderOf finds PT_INTERP. debug/elf would want the section table, which is at the file's far end.
+func loaderOf(head []byte) string {
+	_, order := elfHeader(head)
+	if order == nil {
+		return ""
+	}
+	read := func(offset uint64, into any) bool {
+		_, err := binary.Decode(head[min(offset, uint64(len(head))):], order, into)
+		return err == nil
+	}
+	var wide elf.Header64
+	var narrow elf.Header32
+	is32 := elf.Class(head[elf.EI_CLASS]) == elf.ELFCLASS32
+	if read(0, &wide); is32 && read(0, &narrow) {
+		wide.Phoff, wide.Phentsize, wide.Phnum = uint64(narrow.Phoff), narrow.Phentsize, narrow.Phnum
+	}
+	for i := range min(uint64(wide.Phnum), uint64(len(head))) {
+		var segment elf.Prog64
+		var short elf.Prog32
+		if at := wide.Phoff + i*uint64(wide.Phentsize); is32 && read(at, &short) {
+			segment.Type, segment.Off = short.Type, uint64(short.Off)
+		} else if is32 || !read(at, &segment) {
+			break
+		}
+		if elf.ProgType(segment.Type) == elf.PT_INTERP && segment.Off < uint64(len(head)) {
+			name, _, _ := bytes.Cut(head[segment.Off:], []byte{0})
+			return string(name)
+		}
+	}
+	return ""
+}

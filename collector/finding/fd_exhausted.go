@@ -1,0 +1,89 @@
+package finding
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// maxFillers is how many kinds of descriptor the message names.
+const maxFillers = 3
+
+type fdExhaustedRule struct {
+	rule
+	// asked holds the processes that are being looked at, which may fail many times meanwhile.
+	asked map[*state.Process]bool
+}
+
+func newFDExhausted(e *Engine) *fdExhaustedRule {
+	return &fdExhaustedRule{rule: rule{e: e}, asked: map[*state.Process]bool{}}
+}
+
+func (r *fdExhaustedRule) ProcessEnded(p *state.Process) { delete(r.asked, p) }
+
+func (r *fdExhaustedRule) RanOutOfFDs(p *state.Process, e *event.OutOfFDs) {
+	cause := fmt.Sprint(p.ID)
+	if r.asked[p] || r.e.isQuiet(fdExhausted, cause) {
+		return
+	}
+	r.asked[p] = true
+	// Pipes are known as they were at the failure. By the time of a look, the table may have been cleaned up.
+	counts, pipes := countPipes(p)
+	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+		open := sight.OpenFiles(e.Process.PID)
+		if pipes > 0 {
+			delete(open, "pipe ends")
+		}
+		maps.Copy(counts, open)
+		return func() {
+			delete(r.asked, p)
+			r.e.report(Report{Subject: p, Finding: exhausted(p, e, counts, cause)})
+		}
+	})
+}
+
+func countPipes(p *state.Process) (counts map[string]int, total int) {
+	counts = map[string]int{}
+	for _, h := range p.Holdings() {
+		if h.Pipe == nil || h.Kind == event.SocketPair {
+			continue
+		}
+		noun := h.End.String() + " ends of pipes"
+		if !h.Pipe.Adopted && !h.Pipe.IsHeld(h.Pipe.SideOf(h.Descriptor).Other()) {
+			noun += " whose other end is closed"
+		}
+		counts[noun]++
+		total++
+	}
+	return counts, total
+}
+
+func exhausted(p *state.Process, e *event.OutOfFDs, counts map[string]int, cause string) Finding {
+	f := Finding{Kind: fdExhausted, Victim: p.ID.PID, Culprit: p.ID.PID, cause: cause}
+	limit := string(e.Err)
+	f.Advice = "Close what has leaked, such as each job's pipes once they are read. Raise the limit (LimitNOFILE, ulimit -n) only if all are in use."
+	if e.Err == "ENFILE" {
+		limit += ", a limit of the whole host"
+		f.Advice = "Find the process that holds the most files, or raise the host's limit (fs.file-max)."
+	} else if e.Limit > 0 {
+		limit += fmt.Sprintf(", limit %d", e.Limit)
+	}
+	f.Message = fmt.Sprintf("%s ran out of file descriptors (%s).", label(p), limit)
+
+	nouns := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	var fillers []string
+	for _, noun := range nouns[:min(len(nouns), maxFillers)] {
+		if counts[noun] > 1 {
+			fillers = append(fillers, fmt.Sprintf("%d %s", counts[noun], noun))
+		}
+	}
+	if len(fillers) > 0 {
+		f.Message += " It holds " + inspect.List(fillers) + "."
+	}
+	return f
+}

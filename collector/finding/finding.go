@@ -1,0 +1,80 @@
+// Package finding names the causes of hangs and failures, a file for each rule.
+//
+// Events suggest and inspection confirms. A false finding is worse than none,
+// so where healthy work can look the same, a rule stays silent.
+package finding
+
+import (
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// Kind is a rule's public name.
+type Kind string
+
+const (
+	pipeHeld        Kind = "pipe_held"
+	pipeFull        Kind = "pipe_full"
+	pipeBroken      Kind = "pipe_broken"
+	pluginStall     Kind = "plugin_stall"
+	execFailed      Kind = "exec_failed"
+	startupFailed   Kind = "startup_failed"
+	killed          Kind = "killed"
+	statusLost      Kind = "status_lost"
+	zombiePileUp    Kind = "zombies"
+	bindConflict    Kind = "bind_conflict"
+	connectMismatch Kind = "connect_mismatch"
+	fdExhausted     Kind = "fd_exhausted"
+	aclGrowth       Kind = "acl_growth"
+	aclMasked       Kind = "acl_masked"
+)
+
+// Finding is one cause, in words.
+type Finding struct {
+	Kind Kind
+	// ID is the same for each repeat of a cause.
+	ID              string
+	Message, Advice string
+	// Culprit is 0 if no process is to blame.
+	Victim, Culprit int
+	// Stage is how far a stalled plugin got.
+	Stage string
+
+	// cause tells this finding from others of its kind.
+	cause string
+}
+
+// Attributes are the finding as a span carries it.
+func (f *Finding) Attributes() span.Attributes {
+	attributes := span.Attributes{
+		span.FindingKind.String(string(f.Kind)),
+		span.FindingID.String(f.ID),
+		span.FindingMessage.String(span.Printable(f.Message)),
+		span.FindingAdvice.String(span.Printable(f.Advice)),
+		span.FindingVictim.Int(f.Victim),
+	}
+	if f.Culprit != 0 {
+		attributes = append(attributes, span.FindingCulprit.Int(f.Culprit))
+	}
+	if f.Stage != "" {
+		attributes = append(attributes, span.FindingStage.String(f.Stage))
+	}
+	return attributes
+}
+
+// Report is a finding and where it belongs.
+type Report struct {
+	Finding
+	// Subject is the process in whose job it is shown.
+	Subject *state.Process
+	// Hang is set if it still lasts.
+	Hang *Hang
+}
+
+// Hang is who and what a hang involves.
+type Hang struct {
+	// PIDs need not be traced.
+	PIDs      []int
+	Pipes     []*state.Pipe
+	Listeners []*state.Listener
+}

@@ -1,0 +1,124 @@
+package finding
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+const (
+	// shutdownLasts covers a service manager's wait between SIGTERM and SIGKILL.
+	shutdownLasts = 5 * time.Minute
+	// sameKill is how close together the signals of one kill of a whole group come.
+	sameKill = time.Second
+)
+
+var (
+	stopSignals  = []string{"SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP"}
+	crashSignals = []string{"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS", "SIGXCPU", "SIGXFSZ"}
+)
+
+func isStopSignal(name string) bool { return slices.Contains(stopSignals, name) }
+
+type death uint8
+
+const (
+	natural death = iota
+	crash
+	outOfMemory
+	fromOutside
+)
+
+func deathOf(p *state.Process) death {
+	signal, sent := p.FatalSignal()
+	switch {
+	case p.Ending != state.Exited || failedInLoader(p):
+		return natural
+	case p.Status.OutOfMemory:
+		return outOfMemory
+	case sent && !signal.FromKernel && signal.Sender != p:
+		if isOfTree(signal, p) || p.IsAgent() && isStopSignal(signal.Name) {
+			return natural
+		}
+		return fromOutside
+	case p.Status.Crashed || slices.Contains(crashSignals, p.Status.Signal):
+		return crash
+	default:
+		return natural
+	}
+}
+
+func isOfTree(signal state.Signal, p *state.Process) bool {
+	if signal.Sender != nil {
+		return signal.Sender.Agent == p.Agent
+	}
+	// A parent's death signal goes out after the parent has left the state.
+	return p.Parent != nil && signal.SenderPID == p.Parent.ID.PID
+}
+
+type killedRule struct{ rule }
+
+func (r *killedRule) ProcessEnded(p *state.Process) {
+	if !p.Status.Failed() {
+		return
+	}
+	f := Finding{Kind: killed, Victim: p.ID.PID, cause: causeOf(p, p.Title(), p.Status.Signal, p.Status.Name)}
+	ran := lasting(p.Ended.Sub(p.Started))
+	switch deathOf(p) {
+	case natural:
+		return
+	case crash:
+		f.Message = fmt.Sprintf("%s crashed after %s: it %s.%s", command(p), ran, outcome(p.Status), withLibraries(p))
+		f.Advice = "Look at its core dump or its last output. The fault is in " + p.Program.Path + ", a library of its, or a limit set on it."
+	case outOfMemory:
+		f.Message = fmt.Sprintf("%s was ended with SIGKILL by the kernel's out-of-memory (OOM) killer, after %s.", command(p), ran)
+		f.Advice, f.cause = "Raise the memory limit of its cgroup or host, or make it use less. The kernel's log has the figures.", f.cause+"OOM"
+	case fromOutside:
+		// The agent's own signal may come later in the same sweep.
+		r.e.soon(settleTime, func() { r.judgeSignal(p, f) })
+		return
+	}
+	r.e.report(Report{Finding: f, Subject: p})
+}
+
+func (r *killedRule) judgeSignal(p *state.Process, f Finding) {
+	signal, _ := p.FatalSignal()
+	// After a loss, a sender that seems a stranger may be a descendant.
+	if !r.e.state.IntactSince(signal.Time.Add(-time.Minute)) || isShutdown(p, signal) || diedWithParent(p, signal) {
+		return
+	}
+	sender := inspect.Label(signal.SenderName, signal.SenderPID)
+	if signal.SenderPID == 0 {
+		sender = signal.SenderName + ", in another pid namespace"
+	}
+	f.Culprit, f.cause = signal.SenderPID, fmt.Sprint(f.cause, signal.SenderName)
+	f.Message = fmt.Sprintf("%s was killed by %s from %s, which is outside the tree of %s.", command(p), signal.Name, sender, label(p.Agent.Process))
+	f.Advice = "Find why that process sends it: look for a watchdog, a security agent, a cleanup job or an operator's kill."
+	r.e.report(Report{Finding: f, Subject: p})
+}
+
+// isShutdown reports whether the sender has also asked the agent to stop.
+func isShutdown(p *state.Process, signal state.Signal) bool {
+	for _, name := range stopSignals {
+		window := shutdownLasts
+		if name == "SIGHUP" { // more often a reload
+			window = sameKill
+		}
+		if stop, sent := p.Agent.Process.Received(name); sent && stop.SenderPID == signal.SenderPID && signal.Time.Sub(stop.Time).Abs() < window {
+			return !p.IsAgent()
+		}
+	}
+	return false
+}
+
+// diedWithParent reports whether one kill took the parent too, whose finding then stands for both.
+func diedWithParent(p *state.Process, signal state.Signal) bool {
+	if p.Parent == nil || p.Parent.Ending != state.Exited {
+		return false
+	}
+	theirs, sent := p.Parent.FatalSignal()
+	return sent && theirs.SenderPID == signal.SenderPID && signal.Time.Sub(theirs.Time).Abs() < sameKill
+}

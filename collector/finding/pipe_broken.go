@@ -1,0 +1,48 @@
+package finding
+
+import (
+	"fmt"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+type pipeBrokenRule struct{ rule }
+
+func (r *pipeBrokenRule) ProcessExiting(writer *state.Process) {
+	if _, sent := writer.FatalSignal(); writer.Status.Signal != "SIGPIPE" || sent {
+		return
+	}
+	for _, h := range writer.Holdings() {
+		if h.Pipe == nil || h.End&event.Write == 0 || !r.e.state.IntactSince(h.Pipe.Opened) {
+			continue
+		}
+		far := h.Pipe.SideOf(h.Descriptor).Other()
+		if h.Pipe.IsHeld(far) {
+			continue
+		}
+		// A reader closes its descriptors before it exits, so its status may be yet to come.
+		r.e.soon(settleTime, func() { r.judge(writer, h, h.Pipe.LastHolder[far]) })
+	}
+}
+
+func (r *pipeBrokenRule) judge(writer *state.Process, h *state.Holding, reader *state.Process) {
+	if reader == nil || reader == writer || reader.Ending != state.Exited || !reader.Status.Failed() || hasOwnFinding(reader) {
+		return
+	}
+	// A reader that broke in turn, or was asked to stop, has not failed.
+	if signal := reader.Status.Signal; signal == "SIGPIPE" || isStopSignal(signal) {
+		return
+	}
+	r.e.report(Report{Subject: writer, Finding: Finding{
+		Kind: pipeBroken, Victim: writer.ID.PID, Culprit: reader.ID.PID, cause: causeOf(writer, writer.Program.Path, reader.Program.Path),
+		Message: fmt.Sprintf("%s was ended by SIGPIPE when it wrote to fd %d: that pipe's last reader, %s, had failed; it %s.",
+			label(writer), h.FD, command(reader), outcome(reader.Status)),
+		Advice: "Find why the reader failed. To outlive it, the writer must ignore SIGPIPE and handle EPIPE, or write to a file.",
+	}})
+}
+
+// hasOwnFinding reports whether another rule tells of p's end, and so of what followed from it.
+func hasOwnFinding(p *state.Process) bool {
+	return gaveUpExec(p) || failedInLoader(p) || deathOf(p) != natural
+}

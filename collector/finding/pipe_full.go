@@ -1,0 +1,153 @@
+package finding
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// No event says that a pipe has filled, so lasting pipes are sampled. The gap
+// grows with what a sample costs, and more so when every pipe is old.
+const (
+	sampleEvery   = 400 * time.Millisecond
+	youngFor      = time.Minute
+	youngDutyPart = 50
+	oldDutyPart   = 1000
+)
+
+type pipeFullRule struct {
+	rule
+	sampled time.Time
+	cost    time.Duration
+	stuck   map[event.Object]stuckFlow
+}
+
+type stuckFlow struct {
+	drained uint64
+	since   time.Time
+}
+
+func (r *pipeFullRule) Ticked() {
+	waited := r.now().Sub(r.sampled)
+	if !r.e.desk.IsLive() || waited < max(sampleEvery, youngDutyPart*r.cost) {
+		return
+	}
+	var objects []event.Object
+	urgent := len(r.stuck) > 0
+	for pipe := range r.e.state.Pipes() {
+		if age := r.now().Sub(pipe.Opened); age >= sampleEvery/4 && (pipe.Shared || pipe.Adopted || pipe.Kind == event.FIFO) {
+			objects = append(objects, pipe.Objects()...)
+			urgent = urgent || age < youngFor && !pipe.Adopted
+		}
+	}
+	if !urgent && waited < min(oldDutyPart*r.cost, firstGap) {
+		return
+	}
+	if r.sampled = r.now(); len(objects) > 0 {
+		r.sample(objects)
+	}
+}
+
+func (r *pipeFullRule) sample(objects []event.Object) {
+	at := r.now()
+	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+		began, full := time.Now(), map[event.Object]stuckFlow{}
+		for _, object := range objects {
+			if flow := sight.Flow(object); flow.Full {
+				full[object] = stuckFlow{flow.Drained, at}
+			}
+		}
+		cost := time.Since(began)
+		return func() {
+			// One slow sample is more likely a busy host than a costly look.
+			r.cost = min(cost, 2*r.cost+time.Millisecond)
+			r.compare(full)
+		}
+	}, objects...)
+}
+
+func (r *pipeFullRule) compare(full map[event.Object]stuckFlow) {
+	for object, flow := range full {
+		if earlier, was := r.stuck[object]; was && earlier.drained == flow.drained {
+			full[object] = earlier
+			if pipe := r.e.state.Pipe(object); pipe != nil && r.now().Sub(earlier.since) >= r.e.hangAfter && !r.e.isQuiet(pipeFull, fmt.Sprint(object)) {
+				r.confirm(pipe, object, earlier)
+			}
+		}
+	}
+	r.stuck = full
+}
+
+func (r *pipeFullRule) confirm(pipe *state.Pipe, object event.Object, flow stuckFlow) {
+	stuckFor := " for " + lasting(r.now().Sub(flow.since))
+	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+		if sight.Flow(object).Drained != flow.drained {
+			return nil
+		}
+		for _, writer := range sight.Holders(object) {
+			if f := judgeFull(sight, writer.PID, writer.Descriptor, stuckFor); f != nil {
+				return func() {
+					if victim := r.e.state.Process(f.Victim); victim != nil {
+						r.e.report(Report{*f, victim, &Hang{PIDs: []int{f.Victim, f.Culprit}, Pipes: []*state.Pipe{pipe}}})
+					}
+				}
+			}
+		}
+		return nil
+	}, object)
+}
+
+// judgeFull looks at a holder of a pipe that is full and doesn't drain.
+func judgeFull(sight *inspect.Sight, writer int, d event.Descriptor, stuckFor string) *Finding {
+	if d.End&event.Write == 0 || !slices.ContainsFunc(sight.Blocked(writer, event.ToWrite), func(b event.Descriptor) bool { return b.FD == d.FD }) {
+		return nil
+	}
+	readers := slices.DeleteFunc(inspect.PIDs(sight.Across(d, event.Read)), func(pid int) bool { return pid == writer })
+	var f *Finding
+	for _, reader := range readers {
+		why, advice := "", "Read the child's output while it runs, all streams at once, and wait for it afterwards; or send the output to a file."
+		switch {
+		case sight.Process(reader).State == event.Stopped:
+			why, advice = "is stopped", fmt.Sprintf("Resume the reader with `kill -CONT %d`, and find what stopped it.", reader)
+		case waitsOn(sight, reader, writer):
+			why = "is waiting for that writer and does not read"
+		case sight.DescendsFrom(writer, reader):
+			why = "started that writer and does not read"
+		default:
+			return nil // a slow stage of a pipeline, which an ancestor may hold too
+		}
+		if f == nil {
+			f = &Finding{
+				Kind: pipeFull, Victim: writer, Culprit: reader, Advice: advice, cause: fmt.Sprint(d.Object),
+				Message: fmt.Sprintf("%s is blocked writing to %s (fd %d), which is full and has not drained%s; its reader, %s, %s.",
+					sight.Label(writer), inspect.PipeNoun(d), d.FD, stuckFor, sight.Label(reader), why),
+			}
+		}
+	}
+	return f
+}
+
+// waitsOn reports whether waiter is blocked until other exits or writes.
+func waitsOn(sight *inspect.Sight, waiter, other int) bool {
+	for _, wait := range sight.Waits(waiter) {
+		switch wait.Kind {
+		case event.ForChild:
+			child := wait.PID
+			if living, _ := sight.ChildrenBy(waiter); child == 0 && len(living) == 1 {
+				child = living[0]
+			}
+			if child != 0 && sight.DescendsFrom(other, child) {
+				return true
+			}
+		case event.ToRead:
+			if d, open := sight.Descriptor(waiter, wait.FD); open && !wait.Polled && len(fdsOf(other, sight.Across(d, event.Write))) > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}

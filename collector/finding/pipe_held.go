@@ -1,0 +1,230 @@
+package finding
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+const pipeHeldAdvice = "Have whatever starts it redirect the standard streams (</dev/null >/dev/null 2>&1) and close other descriptors, " +
+	"or have the reader stop at the command's exit and not at end-of-file. Ending the holder frees the reader now."
+
+const ownPipeAdvice = "Close the write end in the parent as soon as the child has started."
+
+// pipeHeldRule suspects a pipe when a process that it was meant for lets go of it.
+type pipeHeldRule struct {
+	rule
+	suspects map[*state.Pipe]*suspicion
+	adopted  []*state.Process
+}
+
+type suspicion struct{ since, due time.Time }
+
+func newPipeHeld(e *Engine) *pipeHeldRule {
+	return &pipeHeldRule{rule: rule{e: e}, suspects: map[*state.Pipe]*suspicion{}}
+}
+
+func (r *pipeHeldRule) ProcessStarted(p *state.Process) {
+	if p.Adopted || p.Recovered {
+		r.adopted = append(r.adopted, p)
+	}
+}
+
+func (r *pipeHeldRule) PipeReleased(h *state.Holding) {
+	pipe := h.Pipe
+	if pipe.Adopted && r.suspects[pipe] != nil || !pipe.Adopted && !pipe.Shared {
+		return
+	}
+	if pipe.Adopted || h.Process == pipe.Creator || slices.Contains(pipe.Takers[pipe.SideOf(h.Descriptor)].Processes, h.Process) {
+		r.suspect(pipe, h.Released)
+	}
+}
+
+func (r *pipeHeldRule) PipeClosed(pipe *state.Pipe) { delete(r.suspects, pipe) }
+
+func (r *pipeHeldRule) suspect(pipe *state.Pipe, since time.Time) {
+	r.suspects[pipe] = &suspicion{since, since.Add(r.e.hangAfter)}
+}
+
+func (r *pipeHeldRule) Ticked() {
+	// A hang may have begun before tracing did.
+	for _, p := range r.adopted {
+		for _, h := range p.Holdings() {
+			if h.Pipe != nil {
+				r.suspect(h.Pipe, p.Started)
+			}
+		}
+	}
+	r.adopted = nil
+
+	for pipe, s := range r.suspects {
+		if r.now().Before(s.due) {
+			continue
+		}
+		s.due = r.now().Add(r.e.lookAgain(r.now().Sub(s.since)))
+		if !r.examine(pipe, s) {
+			delete(r.suspects, pipe)
+		}
+	}
+}
+
+// examine reports whether the pipe is still suspect.
+func (r *pipeHeldRule) examine(pipe *state.Pipe, s *suspicion) bool {
+	var cases []heldCase
+	for _, side := range []state.Side{state.ReadSide, state.WriteSide} {
+		if side == state.ReadSide || pipe.Kind == event.SocketPair {
+			cases = append(cases, r.casesFor(pipe, side, s)...)
+		}
+	}
+	if len(cases) == 0 {
+		return false
+	}
+	if !r.e.desk.IsLive() {
+		r.reportUnconfirmed(pipe, cases)
+		return true
+	}
+	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+		held, suspect := confirmHeld(sight, cases)
+		return func() {
+			if held != nil {
+				r.report(pipe, held)
+			} else if !suspect && r.suspects[pipe] == s {
+				delete(r.suspects, pipe)
+			}
+		}
+	}, pipe.Object)
+	return true
+}
+
+// casesFor returns a case for each reader on one side whose intended writers have all let go.
+func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *suspicion) (cases []heldCase) {
+	writing := map[*state.Process]bool{}
+	for _, h := range pipe.Holders(side.Other()) {
+		writing[h.Process] = true
+	}
+	hasHistory := !pipe.Adopted && r.e.state.IntactSince(pipe.Opened)
+	for _, reader := range pipe.Holders(side) {
+		if len(cases) == maxListed {
+			break
+		}
+		c := heldCase{reader: reader.Process.ID, fd: reader.FD, object: reader.Object}
+		if hasHistory {
+			intended := intendedWriters(pipe, reader)
+			if len(intended) == 0 || slices.ContainsFunc(intended, func(p *state.Process) bool { return writing[p] }) {
+				continue
+			}
+			c.history = historyOf(pipe, side.Other(), intended, s.since)
+		}
+		cases = append(cases, c)
+	}
+	return cases
+}
+
+// intendedWriters returns those whose output the reader expects, or nil if that can't be told.
+func intendedWriters(pipe *state.Pipe, reader *state.Holding) []*state.Process {
+	side := pipe.SideOf(reader.Descriptor)
+	takers := pipe.Takers[side.Other()]
+	switch {
+	case takers.More:
+		return nil
+	case pipe.Kind == event.FIFO && reader.Process != pipe.Creator && !takers.Deliberate:
+		return []*state.Process{pipe.Creator}
+	case takers.Deliberate:
+		return takers.Processes
+	case reader.Process == pipe.Creator:
+		// One that keeps a write end and gives none away on purpose has a queue, or a pipe to wake itself.
+		if slices.ContainsFunc(pipe.Holders(side.Other()), func(h *state.Holding) bool { return h.Process == pipe.Creator }) {
+			return nil
+		}
+		return takers.Processes
+	case reader.FD == 0 && pipe.Takers[side].Deliberate:
+		return []*state.Process{pipe.Creator}
+	default:
+		return nil
+	}
+}
+
+func historyOf(pipe *state.Pipe, writeSide state.Side, intended []*state.Process, since time.Time) *heldHistory {
+	h := &heldHistory{creator: pipe.Creator.ID.PID, writer: intended[len(intended)-1], since: since}
+	for _, p := range intended {
+		if p.Ending == state.Alive && p != pipe.Creator {
+			h.delegators = append(h.delegators, p.ID.PID)
+		}
+	}
+	h.side = writeSide
+	return h
+}
+
+// reportUnconfirmed is for a recording, which can't show that the reader waits.
+func (r *pipeHeldRule) reportUnconfirmed(pipe *state.Pipe, cases []heldCase) {
+	for _, c := range cases {
+		if c.history == nil || c.history.writer.Ending != state.Exited {
+			continue
+		}
+		held := &heldPipe{heldCase: c, unconfirmed: true}
+		var holder *state.Process
+		for _, h := range pipe.Holders(c.history.side) {
+			if h.Process != pipe.Creator && h.Process.ID != c.reader && (holder == nil || h.Process.Started.Before(holder.Started)) {
+				holder = h.Process
+			}
+			held.holders = append(held.holders, event.Holder{PID: h.Process.ID.PID, Descriptor: h.Descriptor})
+		}
+		if holder != nil {
+			held.culprit, held.culpritLabel = holder.ID, label(holder)
+			held.readerLabel, held.fds = label(r.e.state.Process(c.reader.PID)), fdsOf(holder.ID.PID, held.holders)
+			r.report(pipe, held)
+			return
+		}
+	}
+}
+
+func (r *pipeHeldRule) report(pipe *state.Pipe, held *heldPipe) {
+	reader := r.e.state.Process(held.reader.PID)
+	if reader == nil || !pipe.IsOpen() {
+		return
+	}
+	report := Report{Finding: held.finding(), Subject: reader}
+	report.Hang = &Hang{PIDs: append(inspect.PIDs(held.holders), reader.ID.PID), Pipes: []*state.Pipe{pipe}}
+	if h := held.history; h != nil {
+		if report.Subject = h.writer; h.writer == pipe.Creator {
+			report.Subject = reader
+		}
+		report.Message = held.tell(r.waitsFor(pipe, h), r.provenance(pipe, held))
+	}
+	r.e.report(report)
+}
+
+func (r *pipeHeldRule) waitsFor(pipe *state.Pipe, h *heldHistory) string {
+	switch writer := h.writer; {
+	case writer == pipe.Creator:
+		return fmt.Sprintf("the end of its input, which %s closed %s ago", label(writer), lasting(r.now().Sub(h.since)))
+	case writer.Ending == state.Alive:
+		return fmt.Sprintf("the output of %s, which closed it %s ago", command(writer), lasting(r.now().Sub(h.since)))
+	default:
+		return fmt.Sprintf("the output of %s, which exited %s ago", command(writer), lasting(r.now().Sub(writer.Ended)))
+	}
+}
+
+// provenance says how the culprit came by the pipe.
+func (r *pipeHeldRule) provenance(pipe *state.Pipe, held *heldPipe) string {
+	for _, h := range pipe.Holders(held.history.side) {
+		switch p := h.Process; {
+		case p.ID != held.culprit:
+		case p == pipe.Creator:
+			return ", never closed since it made it"
+		case h.GainedBy == event.ByReceive:
+			return ", received over a socket"
+		case h.GainedBy == event.ByOpen:
+			return ", which it opened"
+		case p.DescendsFrom(held.history.writer) && held.history.writer != pipe.Creator && p.Parent != held.history.writer:
+			return ", inherited from " + label(held.history.writer) + " through " + parentLabel(p)
+		default:
+			return ", inherited from " + parentLabel(p)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,209 @@
+package finding
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// pipelineSpread is the most by which the stages of one pipeline differ in age.
+const pipelineSpread = time.Second
+
+// heldCase is a reader that may be waiting in vain.
+type heldCase struct {
+	reader event.ID
+	fd     int
+	object event.Object
+	// history is nil if the pipe was not traced from its start.
+	history *heldHistory
+}
+
+type heldHistory struct {
+	creator int
+	// delegators are intended writers that closed the pipe and live on.
+	delegators []int
+
+	// These are for the state's goroutine alone.
+	writer *state.Process
+	side   state.Side
+	since  time.Time
+}
+
+// heldPipe is a case that holds.
+type heldPipe struct {
+	heldCase
+	culprit                   event.ID
+	readerLabel, culpritLabel string
+	holders                   []event.Holder
+	// fds are the culprit's, for every pipe that the reader waits on.
+	fds []int
+	// What can be told without history: the pipe, the reader's exited child, and how long the culprit has run.
+	noun, exited string
+	age          time.Duration
+	unconfirmed  bool
+}
+
+// confirmHeld returns the first case that holds. If none does, suspect says whether one may yet.
+func confirmHeld(sight *inspect.Sight, cases []heldCase) (held *heldPipe, suspect bool) {
+	for _, c := range cases {
+		d, open := sight.Descriptor(c.reader.PID, c.fd)
+		if !open || d.Object != c.object || !sight.IsAlive(c.reader) {
+			continue
+		}
+		holders := sight.Across(d, event.Write)
+		culprit := c.blame(sight, d, inspect.PIDs(holders))
+		// A reader that holds the write end itself is judged by what it waits on, which changes.
+		suspect = suspect || culprit != 0 || c.history != nil && len(holders) > 0
+		waitedOn := sight.Blocked(c.reader.PID, event.ToRead)
+		if culprit == 0 || !slices.ContainsFunc(waitedOn, func(other event.Descriptor) bool { return other.FD == c.fd }) {
+			continue
+		}
+
+		live := sight.Process(culprit)
+		held = &heldPipe{
+			heldCase: c, culprit: live.ID, readerLabel: sight.Label(c.reader.PID), culpritLabel: sight.Label(culprit),
+			holders: holders, noun: inspect.PipeNoun(d), age: live.Age,
+		}
+		for _, end := range waitedOn {
+			held.fds = append(held.fds, fdsOf(culprit, sight.Across(end, event.Write))...)
+		}
+		if _, zombies := sight.ChildrenBy(c.reader.PID); len(zombies) == 1 {
+			held.exited = sight.Label(zombies[0])
+		}
+		return held, true
+	}
+	return nil, suspect
+}
+
+// blame returns the holder that keeps end-of-file from the reader, or 0 if any may still be writing.
+func (c heldCase) blame(sight *inspect.Sight, d event.Descriptor, holders []int) int {
+	reader := c.reader.PID
+	others := slices.DeleteFunc(slices.Clone(holders), func(pid int) bool { return pid == reader })
+	switch {
+	case len(holders) == 0:
+		return 0
+	case len(others) == 0:
+		if waitsOnItself(sight, reader, d, c.history != nil) {
+			return reader
+		}
+		return 0
+	case c.history == nil:
+		// A process that holds both ends shares a queue with its workers.
+		if len(others) < len(holders) || slices.ContainsFunc(others, func(pid int) bool { return !isStray(sight, pid, reader, d) }) {
+			return 0
+		}
+		return others[0]
+	}
+
+	for _, pid := range others {
+		if slices.ContainsFunc(c.history.delegators, func(writer int) bool { return isAttached(sight, pid, writer) }) {
+			return 0
+		}
+		// A supervisor keeps a log pipe open for its next child.
+		if pid == c.history.creator && !waitsOn(sight, pid, reader) {
+			return 0
+		}
+	}
+	if len(others) < len(holders) && !isOnlyReading(sight, reader) {
+		return 0
+	}
+	return others[0]
+}
+
+// waitsOnItself reports whether a reader that holds the only write end could never write to it.
+func waitsOnItself(sight *inspect.Sight, pid int, d event.Descriptor, wasHandedOn bool) bool {
+	living, _ := sight.ChildrenBy(pid)
+	if d.Kind == event.FIFO || len(living) > 0 || !isOnlyReading(sight, pid) {
+		return false
+	}
+	// Without history, a polled pipe may be the one that signal handlers write to.
+	waits := sight.Waits(pid)
+	return wasHandedOn || len(waits) == 1 && !waits[0].Polled
+}
+
+// isOnlyReading reports whether a process waits on pipes and nothing else.
+func isOnlyReading(sight *inspect.Sight, pid int) bool {
+	waits := sight.Waits(pid)
+	for _, wait := range waits {
+		// Beside other threads, a poll is a runtime's, and says little of what the program wants.
+		if wait.Kind != event.ToRead && wait.Kind != event.ForThread || wait.Polled && slices.ContainsFunc(waits, func(w event.Wait) bool { return w.Thread != wait.Thread }) {
+			return false
+		}
+	}
+	return true
+}
+
+// isAttached reports whether pid is below ancestor, and no process between them has exited.
+func isAttached(sight *inspect.Sight, pid, ancestor int) bool {
+	for _, live := range sight.Line(pid) {
+		if live.ID.PID == ancestor || live.Orphan {
+			return live.ID.PID == ancestor
+		}
+	}
+	return false
+}
+
+// isStray judges, with no history, whether a holder was left behind and is not the reader's writer.
+func isStray(sight *inspect.Sight, holder, reader int, d event.Descriptor) bool {
+	readersLine := sight.Line(reader)
+	self := readersLine[0]
+	_, zombies := sight.ChildrenBy(reader)
+	// Anyone may open a FIFO, and `daemon | logger` leaves two orphans on purpose.
+	if d.Kind == event.FIFO || self.Orphan && d.FD == 0 {
+		return false
+	}
+	for _, live := range sight.Line(holder) {
+		if slices.ContainsFunc(readersLine, func(l *event.Live) bool { return l.ID == live.ID }) {
+			break
+		}
+		if live.Orphan {
+			// A container's shim adopts the process whose output it is meant to read.
+			return live.Age < self.Age+pipelineSpread && (live.ParentPID != reader || len(zombies) > 0)
+		}
+	}
+	// The reader's command has exited, and a sibling got the pipe by accident: on no standard stream.
+	live := sight.Process(holder)
+	return len(zombies) > 0 && live.ParentPID == reader && live.Program.Image != self.Program.Image &&
+		slices.Min(fdsOf(holder, sight.Across(d, event.Write))) > 2
+}
+
+func (h *heldPipe) finding() Finding {
+	f := Finding{Kind: pipeHeld, Victim: h.reader.PID, Culprit: h.culprit.PID, Advice: pipeHeldAdvice, cause: fmt.Sprint(h.culprit)}
+	waitsFor := fmt.Sprintf("end-of-file on %s (fd %d)", h.noun, h.fd)
+	if h.exited != "" {
+		waitsFor += ", and its child " + h.exited + " has exited"
+	}
+	origin := fmt.Sprintf(", inherited when it started %s ago", lasting(h.age))
+	if h.culprit == h.reader || h.history != nil && h.culprit.PID == h.history.creator {
+		f.Advice, origin = ownPipeAdvice, ""
+	}
+	f.Message = h.tell(waitsFor, origin)
+	return f
+}
+
+func (h *heldPipe) tell(waitsFor, origin string) string {
+	holder := h.culpritLabel
+	if h.culprit == h.reader {
+		holder = "it"
+	}
+	message := fmt.Sprintf("%s is waiting for %s; %s still holds that pipe as %s%s.", h.readerLabel, waitsFor, holder, asFDs(h.fds), origin)
+	others := map[int]bool{}
+	for _, other := range h.holders {
+		if other.PID != h.culprit.PID && other.PID != h.reader.PID {
+			others[other.PID] = true
+		}
+	}
+	switch {
+	case h.unconfirmed:
+		message += " This is unconfirmed: a recording can't show that the reader was blocked."
+	case len(others) == 1:
+		message += " So does one more process."
+	case len(others) > 1:
+		message += fmt.Sprintf(" So do %d more processes.", len(others))
+	}
+	return message
+}

@@ -1,0 +1,238 @@
+package finding
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// The stages of go-plugin's handshake. The fourth, accept, completes it.
+const (
+	stageExec    = "exec"
+	stageListen  = "listen"
+	stageConnect = "connect"
+)
+
+const (
+	// busyGrace is the extra time for a plugin that is working, as on a loaded host.
+	busyGrace = 600 * time.Millisecond
+	// maxPluginFamily bounds the search for a wrapper script's listener.
+	maxPluginFamily = 64
+)
+
+var stallAdvice = map[string]string{
+	stageExec: "Run the plugin by hand to see why it is slow or stuck before it listens: look at antivirus and other injected " +
+		"libraries, a wrapper script, and whether its ports or its TMPDIR can be used.",
+	stageListen: "The host learns the address from the plugin's first line of output. Check that no wrapper or " +
+		"redirection swallows that line, and that nothing is printed before it.",
+	stageConnect: "The plugin is stopped, deadlocked or starved of CPU: look at its threads, its cgroup and any debugger or antivirus.",
+}
+
+type pluginStallRule struct {
+	rule
+	starting map[*state.Process]*handshake
+}
+
+type handshake struct {
+	plugin    *state.Process
+	stage     string
+	since     time.Time
+	listeners []*state.Listener
+	refused   []string
+}
+
+func newPluginStall(e *Engine) *pluginStallRule {
+	return &pluginStallRule{rule: rule{e: e}, starting: map[*state.Process]*handshake{}}
+}
+
+// isPlugin is false for a child that only inherits a plugin's variables.
+func isPlugin(p *state.Process) bool {
+	return p.Program.Plugin && p.Parent != nil && !p.Parent.Program.Plugin
+}
+
+func (r *pluginStallRule) ProcessStarted(p *state.Process) {
+	if (p.Adopted || p.Recovered) && isPlugin(p) {
+		r.begin(p)
+	}
+}
+
+func (r *pluginStallRule) ProcessExeced(p *state.Process) {
+	// A wrapper's exec of the real plugin goes on with the same handshake.
+	if isPlugin(p) && r.starting[p] == nil && !r.isListening(p) {
+		r.begin(p)
+	}
+}
+
+func (r *pluginStallRule) isListening(p *state.Process) bool {
+	return slices.ContainsFunc(p.Holdings(), func(h *state.Holding) bool { return h.Listener != nil && h.Listener.Creator == p })
+}
+
+func (r *pluginStallRule) begin(p *state.Process) {
+	if len(r.starting) < maxTracked {
+		h := &handshake{plugin: p}
+		r.starting[p] = h
+		r.advance(h, stageExec)
+	}
+}
+
+func (r *pluginStallRule) advance(h *handshake, stage string) {
+	h.stage, h.since = stage, r.now()
+	r.checkAfter(r.e.hangAfter, h)
+}
+
+func (r *pluginStallRule) checkAfter(wait time.Duration, h *handshake) {
+	stage := h.stage
+	r.e.after(wait, func() {
+		if r.starting[h.plugin] == h && h.stage == stage {
+			r.check(h)
+		}
+	})
+}
+
+// of returns the handshake that p is a part of, or nil.
+func (r *pluginStallRule) of(p *state.Process) *handshake {
+	for ; p != nil && len(r.starting) > 0; p = p.Parent {
+		if h := r.starting[p]; h != nil {
+			return h
+		}
+	}
+	return nil
+}
+
+func (r *pluginStallRule) ProcessEnded(p *state.Process) { delete(r.starting, p) }
+
+func (r *pluginStallRule) ListenFailed(p *state.Process, e *event.ListenFailed) {
+	if h := r.of(p); h != nil && len(h.refused) < maxTracked {
+		h.refused = append(h.refused, fmt.Sprintf("%s (%s)", e.Address, e.Err))
+	}
+}
+
+func (r *pluginStallRule) ListenerOpened(l *state.Listener) {
+	if h := r.of(l.Creator); h != nil && !l.Adopted && len(h.listeners) < maxListed {
+		if h.listeners = append(h.listeners, l); h.stage == stageExec {
+			r.advance(h, stageListen)
+		}
+	}
+}
+
+func (r *pluginStallRule) ConnectEnded(c *state.Connect) {
+	for _, h := range r.starting {
+		reaches := func(l *state.Listener) bool {
+			return l.Address.Path == c.Address.Path && l.Address.IP.Port() == c.Address.IP.Port()
+		}
+		if h.stage == stageListen && c.Err == "" && slices.ContainsFunc(h.listeners, reaches) {
+			r.advance(h, stageConnect)
+		}
+	}
+}
+
+func (r *pluginStallRule) Accepted(_ *state.Process, l *state.Listener) {
+	if h := r.of(l.Creator); h != nil {
+		delete(r.starting, h.plugin)
+	}
+}
+
+func (r *pluginStallRule) check(h *handshake) {
+	p, stage, stalledFor := h.plugin, h.stage, r.now().Sub(h.since)
+	id, isLive := p.ID, r.e.desk.IsLive()
+	witnessed := !p.Adopted && r.e.state.IntactSince(p.Started)
+	if !witnessed && !isLive {
+		delete(r.starting, p)
+		return
+	}
+	r.checkAfter(r.e.lookAgain(stalledFor), h)
+	if r.e.isQuiet(pluginStall, fmt.Sprint(id)) {
+		return
+	}
+	mayBeSlow := stalledFor < r.e.hangAfter+busyGrace-r.e.lookAgain(stalledFor)/2
+	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+		seen := stall{stage: stage}
+		if !witnessed {
+			seen = observeStall(sight, id.PID)
+		}
+		if isLive && (!sight.IsAlive(id) || mayBeSlow && isBusy(sight, id.PID)) {
+			return nil
+		}
+		seen.describeWait(sight, id.PID)
+		family := sight.Family(id.PID, maxPluginFamily)
+		return func() {
+			if seen.stage == "" {
+				delete(r.starting, p)
+			} else if r.starting[p] == h && h.stage == stage {
+				r.report(h, seen, family)
+			}
+		}
+	})
+}
+
+func isBusy(sight *inspect.Sight, pid int) bool {
+	return slices.ContainsFunc(sight.Waits(pid), func(w event.Wait) bool { return w.Kind == event.Busy || w.Kind == event.ForDisk })
+}
+
+func (r *pluginStallRule) report(h *handshake, seen stall, family []int) {
+	p := h.plugin
+	if len(h.listeners) > 0 {
+		seen.address = h.listeners[0].Address.String()
+	}
+	f := seen.finding(parentLabel(p), label(p), r.now().Sub(p.Started))
+	f.Victim, f.Culprit, f.cause = p.ParentPID, p.ID.PID, fmt.Sprint(p.ID)
+	if len(h.refused) > 0 {
+		f.Message += " It could not listen on " + some(h.refused) + "."
+	}
+	f.Message += withLibraries(p)
+	r.e.report(Report{f, p, &Hang{PIDs: append(family, p.ParentPID), Listeners: h.listeners}})
+}
+
+// stall is where a plugin stands. Its stage is empty if the handshake is complete.
+type stall struct {
+	stage, address, waitingFor string
+}
+
+// observeStall works the stage out from the plugin's sockets, which it keeps for life.
+func observeStall(sight *inspect.Sight, plugin int) stall {
+	seen := stall{stage: stageExec}
+	for _, pid := range sight.Family(plugin, maxPluginFamily) {
+		for _, d := range sight.Descriptors(pid) {
+			if d.Kind != event.Listener || d.Address == nil {
+				continue
+			}
+			// An accepted connection has its listener's address.
+			if slices.ContainsFunc(sight.Bound(*d.Address), func(h event.Holder) bool { return h.Kind != event.Listener }) {
+				return stall{}
+			}
+			if seen = (stall{stage: stageListen, address: d.Address.String()}); sight.Flow(d.Object).Written > 0 {
+				seen.stage = stageConnect
+			}
+		}
+	}
+	return seen
+}
+
+func (s *stall) describeWait(sight *inspect.Sight, plugin int) {
+	for _, pid := range sight.Family(plugin, maxPluginFamily) {
+		if live := sight.Process(pid); live != nil && live.State == event.Stopped {
+			s.waitingFor = " " + sight.Label(pid) + " is stopped."
+			return
+		}
+	}
+	if what := sight.WaitingFor(plugin); what != "" && s.stage == stageExec {
+		s.waitingFor = " It is waiting for " + what + "."
+	}
+}
+
+func (s *stall) finding(host, plugin string, age time.Duration) Finding {
+	progress := map[string]string{
+		stageExec:    "has never listened",
+		stageListen:  "listens on " + s.address + ", but the host has not connected",
+		stageConnect: "has not accepted the host's connection to " + s.address,
+	}[s.stage]
+	return Finding{
+		Kind: pluginStall, Stage: s.stage, Advice: stallAdvice[s.stage],
+		Message: fmt.Sprintf("%s is waiting for its plugin %s, which started %s ago and %s (last stage: %s).%s",
+			host, plugin, lasting(age), progress, s.stage, s.waitingFor),
+	}
+}

@@ -1,0 +1,85 @@
+package finding
+
+import (
+	"fmt"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+type statusLostRule struct {
+	rule
+	failed *simplelru.LRU[childKey, *failedChild]
+	// unclaimed is each parent's latest failed child that no wait has taken.
+	unclaimed map[*state.Process]*failedChild
+}
+
+// childKey names a child as its parent does.
+type childKey struct {
+	parent event.ID
+	pid    int
+}
+
+type failedChild struct {
+	*state.Process
+	takenBy *event.Reap
+}
+
+func newStatusLost(e *Engine) *statusLostRule {
+	return &statusLostRule{rule: rule{e: e}, failed: newTable[childKey, *failedChild](), unclaimed: map[*state.Process]*failedChild{}}
+}
+
+func (r *statusLostRule) ProcessEnded(p *state.Process) {
+	delete(r.unclaimed, p)
+	if p.Parent == nil || p.Parent.Ending != state.Alive {
+		return
+	}
+	key := childKey{p.Parent.ID, p.LocalPID}
+	// A spawn that failed to exec is reported to its caller by other means.
+	if p.Ending != state.Exited || !p.Status.Failed() || gaveUpExec(p) {
+		r.failed.Remove(key)
+		return
+	}
+	child := &failedChild{Process: p}
+	r.failed.Add(key, child)
+	r.unclaimed[p.Parent] = child
+}
+
+func (r *statusLostRule) Reaped(parent *state.Process, e *event.Reap) {
+	child, _ := r.failed.Peek(childKey{parent.ID, e.ChildPID})
+	if e.Err != "" && e.Any {
+		child = r.unclaimed[parent]
+	}
+	if child == nil {
+		return
+	}
+	if r.unclaimed[parent] == child {
+		delete(r.unclaimed, parent)
+	}
+	if e.Err == "" {
+		child.takenBy = e
+		return
+	}
+	// The waiter that won may not have returned yet.
+	r.e.soon(settleTime, func() { r.judge(parent, child, e) })
+}
+
+func (r *statusLostRule) judge(parent *state.Process, child *failedChild, loser *event.Reap) {
+	winner := child.takenBy
+	if !r.e.state.IntactSince(child.Ended) || winner != nil && (loser.Any || !winner.Any && winner.Thread == loser.Thread) {
+		return // it got the status, and only asked twice
+	}
+	fate := "the kernel discarded it, as it does while SIGCHLD is ignored"
+	advice := "Leave SIGCHLD at its default, and never take ECHILD for success."
+	if winner != nil {
+		fate = fmt.Sprintf("another wait, on thread %d, had taken it", winner.Thread)
+		advice = "Wait only for your own children by pid, or let the one reaper pass each status to its owner. Never take ECHILD for success."
+	}
+	r.e.report(Report{Subject: child.Process, Finding: Finding{
+		Kind: statusLost, Victim: parent.ID.PID, Culprit: parent.ID.PID, Advice: advice, cause: fmt.Sprint(parent.ID),
+		Message: fmt.Sprintf("%s %s, but %s got ECHILD on thread %d in place of that status: %s.",
+			command(child.Process), outcome(child.Status), label(parent), loser.Thread, fate),
+	}})
+}

@@ -1,0 +1,89 @@
+package finding
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// maxListed is how many things a message lists before it counts the rest.
+const maxListed = 8
+
+func label(p *state.Process) string { return inspect.Label(p.Name(), p.ID.PID) }
+
+// command names a process by its role too: "`service rspamd start` (900)".
+func command(p *state.Process) string { return inspect.Label("`"+p.Title()+"`", p.ID.PID) }
+
+func lasting(d time.Duration) string {
+	switch {
+	case d < 10*time.Second:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0f s", d.Seconds())
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	default:
+		return fmt.Sprintf("%.0f h", d.Hours())
+	}
+}
+
+// outcome completes a sentence about how a process ended.
+func outcome(status event.Status) string {
+	switch {
+	case status.Signal != "":
+		return "was ended by " + status.Signal
+	case status.Name != "":
+		return fmt.Sprintf("exited with %s (0x%08X)", status.Name, uint32(status.Code))
+	default:
+		return fmt.Sprintf("exited with code %d", status.Code)
+	}
+}
+
+func some(words []string) string {
+	if more := len(words) - maxListed; more > 0 {
+		words = append(slices.Clip(words[:maxListed]), fmt.Sprintf("%d more", more))
+	}
+	return inspect.List(words)
+}
+
+// asFDs is "fd 1 and fd 2".
+func asFDs(fds []int) string {
+	var words []string
+	for _, fd := range slices.Compact(slices.Sorted(slices.Values(fds))) {
+		words = append(words, "fd "+strconv.Itoa(fd))
+	}
+	return some(words)
+}
+
+func fdsOf(pid int, holders []event.Holder) (fds []int) {
+	for _, h := range holders {
+		if h.PID == pid {
+			fds = append(fds, h.FD)
+		}
+	}
+	return fds
+}
+
+func userName(user event.User) string { return cmp.Or(user.Name, user.ID) }
+
+// withLibraries is a sentence about the third-party libraries in a process, or "".
+func withLibraries(p *state.Process) string {
+	if len(p.Libraries) == 0 {
+		return ""
+	}
+	return " Third-party libraries loaded: " + some(p.Libraries) + "."
+}
+
+// parentLabel names whoever started p.
+func parentLabel(p *state.Process) string {
+	if p.Parent != nil {
+		return label(p.Parent)
+	}
+	return inspect.Label("", p.ParentPID)
+}

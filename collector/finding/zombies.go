@@ -1,0 +1,141 @@
+package finding
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+const (
+	tooManyZombies = 10
+	// maxUnreaped is enough to notice; inspection does the counting.
+	maxUnreaped = 64
+)
+
+type zombiesRule struct {
+	rule
+	parents map[*state.Process]*brood
+}
+
+// brood is a parent's children that have exited, and that no wait was seen to take.
+type brood struct {
+	// exited is by the pid that the parent knows.
+	exited  map[int]exitedChild
+	checked bool
+}
+
+type exitedChild struct {
+	pid int
+	at  time.Time
+}
+
+func newZombies(e *Engine) *zombiesRule {
+	return &zombiesRule{rule: rule{e: e}, parents: map[*state.Process]*brood{}}
+}
+
+func (r *zombiesRule) ProcessStarted(p *state.Process) {
+	if !p.Adopted {
+		return
+	}
+	id := p.ID
+	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+		_, zombies := sight.ChildrenBy(id.PID)
+		return func() {
+			for _, pid := range zombies {
+				r.add(p, pid, pid)
+			}
+		}
+	})
+}
+
+func (r *zombiesRule) ProcessEnded(p *state.Process) {
+	delete(r.parents, p)
+	if p.Ending != state.Exited || !r.e.desk.IsLive() {
+		return
+	}
+	// An orphan goes to a reaper, which in a container is often the agent.
+	if p.Parent != nil && p.Parent.Ending == state.Alive {
+		r.add(p.Parent, p.LocalPID, p.ID.PID)
+	} else {
+		r.add(p.Agent.Process, p.LocalPID, p.ID.PID)
+	}
+}
+
+func (r *zombiesRule) add(parent *state.Process, localPID, pid int) {
+	if parent.Ending != state.Alive {
+		return
+	}
+	b := r.parents[parent]
+	if b == nil {
+		b = &brood{exited: map[int]exitedChild{}}
+		r.parents[parent] = b
+	}
+	if len(b.exited) < maxUnreaped {
+		b.exited[localPID] = exitedChild{pid, r.now()}
+	}
+	r.checkAfter(r.e.hangAfter, parent, b)
+}
+
+func (r *zombiesRule) Reaped(parent *state.Process, e *event.Reap) {
+	if b := r.parents[parent]; b != nil && e.Err == "" {
+		delete(b.exited, e.ChildPID)
+	}
+}
+
+func (r *zombiesRule) checkAfter(wait time.Duration, parent *state.Process, b *brood) {
+	if b.checked || len(b.exited) < tooManyZombies {
+		return
+	}
+	b.checked = true
+	r.e.after(wait, func() {
+		if b.checked = false; r.parents[parent] == b && len(b.exited) >= tooManyZombies {
+			r.check(parent, b)
+		}
+	})
+}
+
+func (r *zombiesRule) check(parent *state.Process, b *brood) {
+	id, asked, exited, hangAfter := parent.ID, r.now(), maps.Clone(b.exited), r.e.hangAfter
+	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+		_, zombies := sight.ChildrenBy(id.PID)
+		var reaped []int
+		var stale int
+		var longest time.Duration
+		for local, child := range exited {
+			if age := asked.Sub(child.at); !slices.Contains(zombies, child.pid) {
+				reaped = append(reaped, local)
+			} else if age >= hangAfter {
+				stale, longest = stale+1, max(longest, age)
+			}
+		}
+		f := judgeZombies(sight, id.PID)
+		return func() {
+			for _, local := range reaped {
+				delete(b.exited, local)
+			}
+			if f != nil && stale >= tooManyZombies {
+				r.e.report(Report{Finding: *f, Subject: parent})
+			}
+			r.checkAfter(r.e.lookAgain(longest), parent, b)
+		}
+	})
+}
+
+func judgeZombies(sight *inspect.Sight, parent int) *Finding {
+	_, zombies := sight.ChildrenBy(parent)
+	// One that waits for its children in order will get to them.
+	if len(zombies) < tooManyZombies || slices.ContainsFunc(sight.Waits(parent), func(w event.Wait) bool { return w.Kind == event.ForChild }) {
+		return nil
+	}
+	return &Finding{
+		Kind: zombiePileUp, Victim: parent, Culprit: parent, cause: fmt.Sprint(sight.Process(parent).ID),
+		Message: fmt.Sprintf("%s has %d exited children that it has not reaped, such as %s; each keeps a pid in use.",
+			sight.Label(parent), len(zombies), sight.Label(zombies[0])),
+		Advice: "Wait for every child that is started. If this is a container's first process, run it under an init such as tini.",
+	}
+}

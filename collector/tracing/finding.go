@@ -1,0 +1,29 @@
+package tracing
+
+import (
+	"slices"
+
+	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
+	"github.com/kinspan/kinspan/collector/finding"
+	"github.com/kinspan/kinspan/collector/span"
+)
+
+// Found makes a finding's span and, for a hang, a snapshot that holds a copy of it.
+func (b *Builder) Found(r *finding.Report) {
+	now := b.state.Now()
+	s := b.findingSpan(r)
+	b.finish(s, b.nodeBelow(r.Subject, now), now)
+	if r.Hang != nil {
+		b.snapshot(&scene{subject: r.Subject, hang: r, finding: s.Ref})
+	}
+}
+
+func (b *Builder) findingSpan(r *finding.Report) *span.Span {
+	s := b.newSpan(span.KindFinding, string(r.Kind), r.Subject, 9)
+	s.Attributes = slices.DeleteFunc(s.Attributes, func(a attribute.KeyValue) bool { return a.Key == semconv.ProcessPIDKey })
+	s.Attributes = append(append(s.Attributes, semconv.ProcessPID(r.Victim)), r.Attributes()...)
+	fail(s, string(r.Kind), s.Attributes.Text(span.FindingMessage))
+	return s
+}
