@@ -7,7 +7,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -126,6 +128,34 @@ func TestEveryExecIsAnEvent(t *testing.T) {
 	only := all.processes().one(t)
 	equal(t, "execs", execPaths(only), []string{execChain.argv()[0], box.path("sh"), script})
 	hasAttrs(t, only, attrs{"process.executable.path": script, "process.executable.name": "script", "process.exit.code": "0", "error.type": ""})
+}
+
+func execAt(dir int, name string, flags int, argv ...string) error {
+	vector := must(syscall.SlicePtrFromStrings(argv))
+	_, _, errno := unix.Syscall6(unix.SYS_EXECVEAT, uintptr(dir), uintptr(unsafe.Pointer(must(unix.BytePtrFromString(name)))),
+		uintptr(unsafe.Pointer(&vector[0])), 0, uintptr(flags), 0)
+	return errno
+}
+
+var descriptorExecer = newActor("descriptor-execer", func([]string) struct{} {
+	tell(struct{}{})
+	panic(execAt(must(unix.Open("bin/sh", unix.O_PATH|unix.O_CLOEXEC, 0)), "", unix.AT_EMPTY_PATH, "sh", "-c", ""))
+})
+
+var descriptorExecFailer = newActor("descriptor-exec-failer", func([]string) struct{} {
+	mustFail(execAt(must(unix.Open("bin", unix.O_PATH, 0)), "missing", 0, "missing"), unix.ENOENT)
+	return struct{}{}
+})
+
+func TestExecThroughADescriptor(t *testing.T) {
+	t.Parallel()
+	box := newSandbox(t)
+	program := copyFile(t, "/bin/sh", box.path("bin/sh"))
+
+	all, _ := runActor(box, descriptorExecer)
+	hasAttrs(t, agentOf(t, all), attrs{"process.executable.path": program})
+	all, _ = runActor(box, descriptorExecFailer)
+	hasAttrs(t, agentOf(t, all), attrs{span.ExecPath: box.path("bin/missing"), span.ExecError: "ENOENT"})
 }
 
 func TestFailedExecs(t *testing.T) {
