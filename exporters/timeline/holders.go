@@ -92,8 +92,12 @@ func (t *table) fillHolders() {
 				to = min(to, process.End)
 			}
 		}
+		stillOpen := pipe.Tone == caption.Pending && to == pipe.End
 		for _, held := range u.tenures {
-			r.Holder.Holds = append(r.Holder.Holds, held.within(from, to, pipe.Tone == caption.Pending && to == pipe.End))
+			r.Holder.Holds = append(r.Holder.Holds, held.within(from, to, stillOpen))
+			if stillOpen && held.release == nil {
+				r.Tone = caption.Pending
+			}
 		}
 		first := slices.MinFunc(r.Holder.Holds, func(a, b hold) int { return cmp.Compare(a.Start, b.Start) })
 		last := slices.MaxFunc(r.Holder.Holds, func(a, b hold) int { return cmp.Compare(a.End, b.End) })

@@ -73,7 +73,7 @@ func outcome(s *span.Span) (string, Tone) {
 		return failure(s), Bad
 	case Waiting(s) != "":
 		return Waiting(s), Pending
-	case s.Attributes.Bool(span.Unfinished), forest.IsCopy(s):
+	case s.Attributes.Bool(span.Unfinished), forest.IsCopy(s) && ending(s) == "":
 		if kind := s.Attributes.Text(span.Kind); kind == span.KindPipe || kind == span.KindListen {
 			return words.Join(", ", "still open", tally(s)), Pending
 		}

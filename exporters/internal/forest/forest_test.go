@@ -81,8 +81,13 @@ func TestGraft(t *testing.T) {
 		copyIn(2, "agent'", 1, 0), copyIn(2, "exited'", 2, 1), copyIn(2, "daemon'", 3, 2),
 		copyIn(3, `agent"`, 1, 0),
 	}
-	if got, want := shape(Build(Graft(spans))), `agent"(exited(daemon') sibling)`; got != want {
+	spans[5].Start = spans[5].Start.Add(time.Millisecond)
+	roots := Build(Graft(spans))
+	if got, want := shape(roots), `agent"(exited(daemon') sibling)`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+	if got, want := roots[0].Start, spans[2].Start; !got.Equal(want) {
+		t.Errorf("the agent starts at %v, want its earliest copy's %v", got, want)
 	}
 }
 

@@ -2,6 +2,7 @@ package forest
 
 import (
 	"slices"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
@@ -23,8 +24,14 @@ func Original(s *span.Span) span.Ref {
 // partly ended is one tree and no process is in it twice.
 func Graft(spans []*span.Span) []*span.Span {
 	originals := map[span.Ref]span.Ref{}
+	// A snapshot shows only the recent part of a long life.
+	starts := map[span.Ref]time.Time{}
 	for _, s := range keep(spans, IsCopy) {
-		originals[s.Ref] = Original(s)
+		original := Original(s)
+		originals[s.Ref] = original
+		if start, known := starts[original]; !known || s.Start.Before(start) {
+			starts[original] = s.Start
+		}
 	}
 	grafted := slices.Clone(spans)
 	for i, s := range spans {
@@ -32,7 +39,7 @@ func Graft(spans []*span.Span) []*span.Span {
 			continue
 		}
 		moved := *s
-		moved.Ref, moved.Parent = Original(s), trace.SpanID{}
+		moved.Ref, moved.Parent, moved.Start = Original(s), trace.SpanID{}, starts[Original(s)]
 		if parent, ok := originals[span.Ref{Trace: s.Trace, ID: s.Parent}]; ok {
 			moved.Links = append([]span.Link{{Ref: parent, Relation: span.ChildOf}}, s.Links...)
 		}

@@ -3,7 +3,7 @@
 function drawFinding(finding, explain, goTo) {
   const kind = button(explain, `▲ ${finding.kind}`);
   kind.className = "kind";
-  const when = timestamp(finding.at) + (finding.last > finding.at ? `, last at ${timeOfDay(finding.last)}` : "");
+  const when = timestamp(finding.at) + (finding.last - finding.at >= SECOND ? `, last at ${timeOfDay(finding.last)}` : "");
   const card = element(
     "article",
     "finding",
