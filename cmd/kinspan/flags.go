@@ -3,9 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/kinspan/kinspan/collector"
@@ -17,11 +19,16 @@ import (
 
 // traceFlags are shared by the commands that make spans.
 type traceFlags struct {
-	output    string
-	otlp      otlp.Options
-	args      redact.Mode
-	probes    probesFlag
-	hangAfter hangAfterFlag
+	spool string
+	// Sizes are in bytes. An outputSize of 0 never rotates.
+	spoolSize, outputSize int64
+	outputFiles           int
+	headers               map[string]string
+	output                string
+	otlp                  otlp.Options
+	args                  redact.Mode
+	probes                probesFlag
+	hangAfter             hangAfterFlag
 }
 
 // options configure a collector that exports to the given destinations.
@@ -38,6 +45,11 @@ func (f *traceFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.args, "args", "how much of each command line to keep: safe, full or none")
 	flags.Var(&f.probes, "probes", "what to trace; processes always are")
 	flags.Var(&f.hangAfter, "hang-after", "how long something must be stuck to be reported")
+	flags.StringVar(&f.spool, "spool", "", "keep spans in `DIR` until the backend takes them")
+	f.spoolSize = 256 << 20
+	flags.Var((*sizeFlag)(&f.spoolSize), "spool-size", "the most that the spool may hold")
+	flags.Var((*sizeFlag)(&f.outputSize), "output-size", "rotate the output file at this size (default never)")
+	flags.IntVar(&f.outputFiles, "output-files", 5, "how many rotated output files to keep")
 	offer(cmd, "protocol", "grpc", "http/protobuf")
 	offer(cmd, "args", "safe", "full", "none")
 	offer(cmd, "probes", probeNames...)
@@ -46,6 +58,26 @@ func (f *traceFlags) register(cmd *cobra.Command) {
 // offer gives shell completion a flag's values.
 func offer(cmd *cobra.Command, flag string, values ...string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+type sizeFlag int64
+
+func (*sizeFlag) Type() string { return "size" }
+
+func (s *sizeFlag) String() string {
+	if *s == 0 {
+		return "0"
+	}
+	return strings.ReplaceAll(humanize.IBytes(uint64(*s)), " ", "")
+}
+
+func (s *sizeFlag) Set(value string) error {
+	size, err := humanize.ParseBytes(value)
+	if err != nil || size > math.MaxInt64 {
+		return errors.New("give a size with its unit, such as 500MB or 2GiB")
+	}
+	*s = sizeFlag(size)
+	return nil
 }
 
 type hangAfterFlag time.Duration
