@@ -67,6 +67,7 @@ type Queue struct {
 	failure      *SendError
 	failingSince time.Time
 	closeErr     error
+	stats        Stats
 }
 
 // NewQueue starts a queue. Its messages call the destination by name.
@@ -275,7 +276,11 @@ func asSendError(err error, sent int) *SendError {
 func (q *Queue) record(sent int, result *SendError) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.missing -= sent - result.Lost - len(result.Retry)
+	arrived := sent - result.Lost - len(result.Retry)
+	q.missing -= arrived
+	q.stats.Sent += uint64(arrived)
+	q.stats.Refused += uint64(result.Lost)
+	q.stats.Failing = len(result.Retry) > 0 || result.Lost == sent
 	if result.Lost > 0 {
 		q.lossCause = result.Err
 	}
@@ -283,6 +288,7 @@ func (q *Queue) record(sent int, result *SendError) {
 		q.failure = nil
 		return
 	}
+	q.stats.Retries++
 	if q.failure == nil {
 		q.failingSince = time.Now()
 	}

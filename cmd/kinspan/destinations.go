@@ -29,11 +29,25 @@ type destinations struct {
 
 type queue struct {
 	*exporters.Queue
+	role     string
 	patience time.Duration
 }
 
-func (d *destinations) add(name string, to exporters.Destination, patience time.Duration) {
-	d.queues = append(d.queues, queue{exporters.NewQueue(name, to, d.log, d.options), patience})
+func (d *destinations) add(role, name string, to exporters.Destination, patience time.Duration) {
+	d.queues = append(d.queues, queue{exporters.NewQueue(name, to, d.log, d.options), role, patience})
+}
+
+func (d *destinations) addTerminal(to exporters.Destination) {
+	d.add("terminal", "the terminal", to, localPatience)
+}
+
+// stats are keyed by role: backend, file or terminal.
+func (d *destinations) stats() map[string]exporters.Stats {
+	stats := make(map[string]exporters.Stats, len(d.queues))
+	for _, q := range d.queues {
+		stats[q.role] = q.Stats()
+	}
+	return stats
 }
 
 // addFromFlags opens the backend and the file. The file comes last, so that no other mistake costs its content.
@@ -43,14 +57,14 @@ func (d *destinations) addFromFlags(ctx context.Context, flags *traceFlags, open
 		if err != nil {
 			return err
 		}
-		d.add(backend.String(), backend, backendPatience)
+		d.add("backend", backend.String(), backend, backendPatience)
 	}
 	if flags.output != "" {
 		file, err := openFile(flags.output)
 		if err != nil {
 			return err
 		}
-		d.add(flags.output, file, localPatience)
+		d.add("file", flags.output, file, localPatience)
 	}
 	return nil
 }

@@ -64,7 +64,7 @@ func replay(ctx context.Context, flags *traceFlags, selectors selectorFlags, pat
 		return err
 	}
 	if len(to.queues) == 0 {
-		to.add("the terminal", tree.NewFinal(os.Stdout, tree.Options{Colour: tree.UseColour(os.Stdout)}), localPatience)
+		to.addTerminal(tree.NewFinal(os.Stdout, tree.Options{Colour: tree.UseColour(os.Stdout)}))
 	}
 	for i := range to.queues {
 		to.queues[i].patience = localPatience // nobody waits on a replay, and its queues may be full

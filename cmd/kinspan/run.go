@@ -68,7 +68,7 @@ func run(ctx context.Context, flags *runFlags, args []string) error {
 	}
 	s.options.Tracing.OneTrace, s.options.Tracing.Parent = true, traceParent(ctx)
 	if !flags.quiet {
-		s.destinations.add("the terminal", tree.NewFinal(os.Stderr, tree.Options{Colour: tree.UseColour(os.Stderr)}), localPatience)
+		s.destinations.addTerminal(tree.NewFinal(os.Stderr, tree.Options{Colour: tree.UseColour(os.Stderr)}))
 	}
 
 	startErr := s.source.Launch(child.start)

@@ -44,7 +44,7 @@ func watch(ctx context.Context, flags *traceFlags, selectors selectorFlags) erro
 		return err
 	}
 	if len(s.destinations.queues) == 0 {
-		s.destinations.add("the terminal", tree.NewLive(os.Stdout, tree.Options{Colour: tree.UseColour(os.Stdout)}), localPatience)
+		s.destinations.addTerminal(tree.NewLive(os.Stdout, tree.Options{Colour: tree.UseColour(os.Stdout)}))
 	}
 	log.Info().Str("version", releaseName()).Stringer("probes", &flags.probes).Msg("ready")
 

@@ -1,0 +1,26 @@
+package exporters
+
+// Stats tell how a destination has fared since kinspan started.
+type Stats struct {
+	// Sent spans arrived, Dropped ones found no room, and Refused ones were
+	// turned down for good. Retries counts attempts that had to be repeated.
+	Sent, Dropped, Refused, Retries uint64
+	// Waiting counts the spans in memory and in the spool.
+	Waiting int
+	// SpoolLimit is zero if there is no spool.
+	SpoolBytes, SpoolLimit int64
+	// Damaged counts the stretches of the spool that could not be read.
+	Damaged uint64
+	// Failing is set while the latest attempt was a failure.
+	Failing bool
+}
+
+// Stats may be called from any goroutine.
+func (q *Queue) Stats() Stats {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	stats := q.stats
+	stats.Dropped = uint64(q.dropped)
+	stats.Waiting = q.missing - q.dropped - int(stats.Refused)
+	return stats
+}
