@@ -3,6 +3,7 @@ package e2e
 import (
 	"compress/gzip"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -41,6 +42,18 @@ func TestUnreachableBackendIsReportedAndCostsNothing(t *testing.T) {
 			hasAttrs(t, agentOf(t, run.spans), attrs{"process.exit.code": "3"})
 		})
 	}
+}
+
+func TestWatchOutlastsAnUnreachableBackend(t *testing.T) {
+	t.Parallel()
+	box := newSandbox(t)
+	agent := box.startPlainAgent()
+	w := box.watch("--pid", fmt.Sprint(agent.pid), "--endpoint", "http://127.0.0.1:4317")
+	agent.do("exit 3")
+	w.awaitOutput("refused")
+	job := agent.do("exit 4")
+
+	hasAttrs(t, w.stop().spans.process(t, job), attrs{"process.exit.code": "4"})
 }
 
 func TestBackendIsConfiguredByTheStandardVariables(t *testing.T) {

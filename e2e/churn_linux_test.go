@@ -69,7 +69,7 @@ func TestAdoptingABusyAgentLeavesNothingOpen(t *testing.T) {
 	w.awaitSpans("a job", func(all spans) spans { return all.processes().with(span.Adopted, "") })
 	noError(t, input.Close())
 	agent.succeed()
-	all := w.stop().spans.with(span.Snapshot, "")
+	all := w.stop().spans.activity()
 
 	equal(t, "spans left open", all.with(span.Unfinished, "true").names(), nil)
 	equal(t, "spans of the agent", len(all.with(span.AgentPID, fmt.Sprint(agent.pid))), len(all))

@@ -36,11 +36,12 @@ var buildKinspan = sync.OnceValues(func() (string, error) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	race, cgo := "-race=false", "CGO_ENABLED=0"
+	// Either way, the build cache has most of it: from make, or from go test -race.
+	mode, cgo := "-trimpath", "CGO_ENABLED=0"
 	if underRaceDetector() {
-		race, cgo = "-race", "CGO_ENABLED=1"
+		mode, cgo = "-race", "CGO_ENABLED=1"
 	}
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", race, "-o", path, "../cmd/kinspan")
+	build := exec.Command("go", "build", "-buildvcs=false", mode, "-o", path, "../cmd/kinspan")
 	build.Env = append(os.Environ(), cgo)
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build kinspan, or set KINSPAN_BIN: %w\n%s", err, out)

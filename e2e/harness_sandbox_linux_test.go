@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -69,8 +70,13 @@ func newSandbox(t *testing.T) *sandbox {
 	return box
 }
 
-// sealInherited keeps what the tests were handed, such as make's jobserver pipe, out of their traces.
+// sealInherited keeps from children what the tests were handed, such as nohup's ignored signal and make's jobserver pipe.
 var sealInherited = sync.OnceFunc(func() {
+	for _, s := range []os.Signal{unix.SIGHUP, unix.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
 	for _, entry := range must(os.ReadDir("/proc/self/fd")) {
 		if fd := must(strconv.Atoi(entry.Name())); fd > unix.Stderr {
 			unix.CloseOnExec(fd)

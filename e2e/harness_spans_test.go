@@ -59,6 +59,11 @@ func (all spans) kind(kind string) spans { return all.with(span.Kind, kind).with
 func (all spans) processes() spans { return all.kind(span.KindProcess) }
 func (all spans) snapshots() spans { return all.with(span.Snapshot, "true") }
 
+// activity leaves out diagnosis: findings and snapshots.
+func (all spans) activity() spans {
+	return all.with(span.Snapshot, "").where(func(s *span.Span) bool { return s.Attributes.Text(span.Kind) != span.KindFinding })
+}
+
 func (all spans) ofPID(pid int) spans { return all.with("process.pid", fmt.Sprint(pid)) }
 
 func (all spans) named(name string) spans {

@@ -176,16 +176,18 @@ func TestFailedExecs(t *testing.T) {
 	hasAttrs(t, children[2], attrs{span.ExecFailures: "2", span.ExecError: "", "process.executable.path": box.path("c/found"), "error.type": ""})
 }
 
-// pidRecycler is the first process of a pid namespace, and gives three children the same pid.
-var pidRecycler = newActor("pid-recycler", func([]string) (pids []int) {
-	for len(pids) < 3 {
-		check(os.WriteFile("/proc/sys/kernel/ns_last_pid", []byte("499"), 0)) // this namespace's own
-		// A new thread may take the number first.
-		if pid := reap(spawn(shell(fmt.Sprintf("[ $$ = 500 ] && exit %d", 10+len(pids))))); pid == 500 {
-			pids = append(pids, pid)
+// pidRecycler runs in a pid namespace of its own, and gives three children the same pid.
+var pidRecycler = newActor("pid-recycler", func([]string) int {
+	recycle := func(pid, code int) bool {
+		check(os.WriteFile("/proc/sys/kernel/ns_last_pid", fmt.Append(nil, pid-1), 0)) // this namespace's own
+		return reap(spawn(shell(fmt.Sprint("exit ", code)))) == pid
+	}
+	// A new thread may take the number first, and keep it.
+	for pid := 500; ; pid += 100 {
+		if recycle(pid, 10) && recycle(pid, 11) && recycle(pid, 12) {
+			return pid
 		}
 	}
-	return pids
 })
 
 // inOwnProc gives a new pid namespace its /proc, and becomes the given command.
@@ -206,10 +208,10 @@ func TestPIDReuseInTheCollectorsOwnNamespace(t *testing.T) {
 	box := newSandbox(t)
 	cmd := box.command(inOwnProc.argv(slices.Concat([]string{kinspanBin(t), "run", "-o", "out"}, pidRecycler.argv())...)...)
 	cmd.SysProcAttr.Cloneflags, cmd.SysProcAttr.Pdeathsig = unix.CLONE_NEWPID, 0
-	box.startCommand(cmd).succeed()
+	pid := pidRecycler.truth(t, box.startCommand(cmd).succeed().stdout)
 
-	reused := readSpans(t, box.path("out")).processes().ofPID(500)
-	equal(t, "exit codes of pid 500", reused.values("process.exit.code"), []string{"10", "11", "12"})
+	reused := readSpans(t, box.path("out")).processes().ofPID(pid)
+	equal(t, "exit codes of that pid", reused.values("process.exit.code"), []string{"10", "11", "12"})
 }
 
 var pidNamespaceParent = newActor("pid-namespace-parent", func([]string) int {

@@ -83,8 +83,11 @@ func passThroughSocket(fds ...int) []int {
 }
 
 var pipeCases = map[string]func(s *pipeStory, write int){
-	"dup":  func(s *pipeStory, w int) { s.close(s.did("gain", must(unix.Dup(w)), "write", "dup"), "write") },
-	"dup2": func(s *pipeStory, w int) { check(unix.Dup2(w, 70)); s.close(s.did("gain", 70, "write", "dup"), "write") },
+	"dup": func(s *pipeStory, w int) { s.close(s.did("gain", must(unix.Dup(w)), "write", "dup"), "write") },
+	"dup2": func(s *pipeStory, w int) {
+		check(unix.Dup2(w, 70))
+		s.close(s.did("gain", 70, "write", "dup"), "write")
+	},
 	"dup3": func(s *pipeStory, w int) {
 		check(unix.Dup3(w, 71, unix.O_CLOEXEC))
 		s.close(s.did("gain", 71, "write", "dup"), "write")
@@ -188,6 +191,12 @@ func TestCloseOnExecAndExit(t *testing.T) {
 	t.Parallel()
 	all, story := runActor(newSandbox(t), closeOnExec)
 	story.verify(t, all)
+}
+
+func TestPipeBetweenCopiesOfOneProgramNamesTheChildsRole(t *testing.T) {
+	t.Parallel()
+	all := newSandbox(t).run(shell("x=$(echo)")...).spans
+	equal(t, "pipes", all.kind(span.KindPipe).names(), []string{"pipe sh (fork) → sh"})
 }
 
 func TestPipelineNamesItsEnds(t *testing.T) {

@@ -101,7 +101,7 @@ func TestRunTakesItsContextFromTheEnvironment(t *testing.T) {
 
 	agent := agentOf(t, all)
 	equal(t, "ids", []string{agent.Trace.String(), agent.Parent.String()}, []string{traceID, parentID})
-	equal(t, "spans in that trace", len(all.inTrace(agent.Trace)), 4)
+	equal(t, "spans in that trace", len(all.activity().inTrace(agent.Trace)), 4)
 	for key, want := range (attrs{"service.name": "deploy", "team": "ops", "os.type": "linux", "host.name": must(os.Hostname())}) {
 		equal(t, string(key), attr(agent.Resource.Attributes, key), want)
 	}
@@ -137,7 +137,7 @@ func TestProbesChooseFamilies(t *testing.T) {
 	} {
 		all, _ := runActor(newSandbox(t), allFamilies, "--probes", probes)
 		got := map[string]bool{}
-		for _, s := range all {
+		for _, s := range all.activity() {
 			got[s.Attributes.Text(span.Kind)] = true
 			hasAttrs(t, s, attrs{span.AgentPID: fmt.Sprint(pidOf(agentOf(t, all))), span.AgentName: agentOf(t, all).Attributes.Text("process.executable.name")})
 		}

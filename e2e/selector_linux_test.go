@@ -129,7 +129,7 @@ func (s selection) verify(t *testing.T, w *tracer, agent, bystander *runningAgen
 	bystander.do("exit 5")
 	second := agent.do("exit 6")
 	// Only SIGTERM can flush what is still open.
-	all := w.stop().spans.with(span.Snapshot, "")
+	all := w.stop().spans.activity()
 
 	for _, each := range all {
 		hasAttrs(t, each, attrs{span.AgentPID: fmt.Sprint(agent.pid), span.AgentName: s.agentName})
@@ -182,6 +182,21 @@ func TestNameMatchesAScriptUnderItsInterpreter(t *testing.T) {
 			got := w.stop().spans.processes().with(span.AgentName, name).values("process.pid")
 			equal(t, "agents", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
 		})
+	}
+}
+
+func TestExeMatchesThroughLinks(t *testing.T) {
+	t.Parallel()
+	box := newSandbox(t)
+	program, given, used := box.agentProgram("v1/daemon"), box.path("given"), box.path("used")
+	noError(t, errors.Join(os.Symlink(program, given), os.Symlink(program, used)))
+	early := box.startAgent(box.agentCommand(used))
+	w := box.watch("--exe", given)
+	late := box.startAgent(box.agentCommand(used))
+
+	all := w.stop().spans
+	for _, agent := range []*runningAgent{early, late} {
+		hasAttrs(t, all.process(t, agent.pid), attrs{"process.executable.path": used, span.Image: program})
 	}
 }
 

@@ -259,7 +259,7 @@ func TestSockets(t *testing.T) {
 	all := w.stop().spans
 
 	for name, agent := range agents {
-		equal(t, name, socketLines(all.with(span.Snapshot, "").ofPID(agent.pid)), wants[name])
+		equal(t, name, socketLines(all.activity().ofPID(agent.pid)), wants[name])
 	}
 }
 

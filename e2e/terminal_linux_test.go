@@ -32,7 +32,7 @@ func TestColourOnlyOnATerminalWithoutNoColor(t *testing.T) {
 	t.Parallel()
 	screen := func(env ...string) string {
 		box := newSandbox(t)
-		box.env = append(env, "TERM=xterm")
+		box.env = append([]string{"TERM=xterm"}, env...)
 		user, program := openTerminal(t)
 		box.startTracer("run", shell("exit 3"), func(cmd *exec.Cmd) { cmd.Stderr = program }).finish()
 		noError(t, program.Close())

@@ -50,7 +50,7 @@ func TestWatchSendsAJobAsItEndsAndOutlivesItsAgent(t *testing.T) {
 	run := w.stop()
 
 	hasAttrs(t, run.spans.process(t, agent.pid), attrs{span.ExitSignal: "SIGKILL", span.ExitSenderPID: fmt.Sprint(os.Getpid()), span.Unfinished: ""})
-	equal(t, "unfinished", run.spans.with(span.Snapshot, "").with(span.Unfinished, "true").names(), nil)
+	equal(t, "unfinished", run.spans.activity().with(span.Unfinished, "true").names(), nil)
 	equal(t, "a bystander's connects", run.spans.kind(span.KindConnect).names(), nil)
 	equal(t, "the first line of the log", logOf(t, run.stderr)[0], logLine{Level: "info", Message: "ready"})
 }
@@ -98,6 +98,6 @@ func TestAdoptedPipesAndListenersAreFollowed(t *testing.T) {
 	all := w.stop().spans
 
 	story.verify(t, all)
-	equal(t, "sockets", socketLines(all.with(span.Snapshot, "")), []string{"listen tcp ::1 7000 accepted 1", "connect tcp ::1 7000 x1"})
+	equal(t, "sockets", socketLines(all.activity()), []string{"listen tcp ::1 7000 accepted 1", "connect tcp ::1 7000 x1"})
 	equal(t, "spans in the trace of the daemon's own connect", len(all.inTrace(all.kind(span.KindConnect).one(t).Trace)), 1)
 }
