@@ -68,26 +68,11 @@ func CutArgument(text string) (arg, rest string) {
 
 func trimBlanks(s string) string { return strings.TrimLeft(s, " \t") }
 
-// Join is the inverse of Split.
-func Join(args []string) string {
-	var line strings.Builder
-	for i, arg := range args {
-		if i > 0 {
-			line.WriteByte(' ')
-		}
-		switch {
-		case arg != "" && !strings.ContainsAny(arg, " \t\""):
-			line.WriteString(arg)
-		case i == 0:
-			line.WriteString(`"` + arg + `"`)
-		default:
-			line.WriteString(quote(arg))
-		}
+// Quote spells an argument so that CutArgument gives it back.
+func Quote(arg string) string {
+	if arg != "" && !strings.ContainsAny(arg, " \t\"") {
+		return arg
 	}
-	return line.String()
-}
-
-func quote(arg string) string {
 	b, backslashes := []byte{'"'}, 0
 	for i := range len(arg) {
 		if arg[i] == '"' {

@@ -102,7 +102,7 @@ func (r *reader) script() {
 	if !r.more() {
 		return
 	}
-	if path := r.peek(); isPath(path) || path == r.path {
+	if path := r.peek(); isPath(path) || path == r.path || r.windows && isWindowsPath(path) {
 		r.take(word{text: path, label: argv.Base(path), script: true})
 		r.plainArguments(argv.Stem(path))
 	}

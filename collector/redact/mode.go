@@ -45,11 +45,11 @@ func (m *Mode) Set(name string) error {
 func (m Mode) Program(p event.Program) event.Program {
 	switch m {
 	case Full:
-		p.Args, p.CommandLine = fullArgs(p), scrub(p.CommandLine, p.Truncated)
+		p.Args, p.CommandLine = fullArgs(p), fullCommandLine(p)
 	case None:
 		p.Args, p.CommandLine = nil, programOnly(p)
 	default:
-		p.Args, p.CommandLine = safeArgs(p), programOnly(p)
+		p.Args, p.CommandLine = safeArgs(p), safeCommandLine(p)
 	}
 	return p
 }

@@ -63,7 +63,7 @@ func TestNoneKeepsAllButArguments(t *testing.T) {
 func TestCommandLine(t *testing.T) {
 	p := event.Program{Path: `C:\Program Files\a.exe`, CommandLine: `a.exe run --token=x y`}
 	for mode, want := range map[redact.Mode]string{
-		redact.Safe: `"C:\Program Files\a.exe"`,
+		redact.Safe: `"C:\Program Files\a.exe" run --token=§ §`,
 		redact.None: `"C:\Program Files\a.exe"`,
 		redact.Full: `a.exe run --token=§ y`,
 	} {

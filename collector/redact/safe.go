@@ -29,6 +29,8 @@ type reader struct {
 	path string
 	// skipShell hides shell text unparsed.
 	skipShell bool
+	// windows admits /name:value, and paths with spaces.
+	windows bool
 }
 
 func safeArgs(p event.Program) []string {
@@ -150,8 +152,12 @@ func (r *reader) plainArguments(stem string) {
 			r.keep()
 			return
 		}
-		r.take(word{text: optionName(arg, g)})
-		if isSecretOption(arg) {
+		if r.windows && strings.HasPrefix(arg, "/") {
+			r.take(word{text: slashOption(arg)})
+		} else {
+			r.take(word{text: optionName(arg, g)})
+		}
+		if isSecretOption(arg) || r.windows && slashSecretName.MatchString(arg) {
 			r.hide() // even if the value looks like an option
 		}
 	}

@@ -14,8 +14,8 @@ const maxTitle = 48
 // It takes the unredacted program, and is empty if nothing is known of that.
 func Name(p event.Program) string {
 	name := executableName(p)
-	if len(p.Args) > 1 && argv.IsInterpreter(name) {
-		for _, w := range safeWords(p, true) {
+	if hasArguments(p) && argv.IsInterpreter(name) {
+		for _, w := range titleWords(p, true) {
 			if w.script && w.label != "" {
 				return w.label
 			}
@@ -28,11 +28,11 @@ func Name(p event.Program) string {
 // unredacted program, and uses only what Safe keeps.
 func Title(p event.Program) string {
 	name := Name(p)
-	if len(p.Args) < 2 {
+	if !hasArguments(p) {
 		return shorten(name)
 	}
 	labels := []string{name}
-	for _, w := range safeWords(p, false) {
+	for _, w := range titleWords(p, false) {
 		switch {
 		case w.label == "":
 		case w.script && w.label == name:
@@ -44,6 +44,15 @@ func Title(p event.Program) string {
 		}
 	}
 	return shorten(strings.Join(labels, " "))
+}
+
+func hasArguments(p event.Program) bool { return len(p.Args) > 1 || p.CommandLine != "" }
+
+func titleWords(p event.Program, skipShell bool) []word {
+	if p.CommandLine != "" {
+		return commandLineWords(p)
+	}
+	return safeWords(p, skipShell)
 }
 
 func executableName(p event.Program) string {

@@ -21,6 +21,7 @@ const (
 	Exe    Kind = "exe"
 	Unit   Kind = "unit"
 	Cgroup Kind = "cgroup"
+	Pod    Kind = "pod"
 )
 
 // Selector chooses agents.
@@ -58,6 +59,11 @@ func normalise(kind Kind, value string) (string, error) {
 		case ".service", ".scope", ".slice", ".socket", ".mount", ".swap":
 		default:
 			value += ".service"
+		}
+	case Pod:
+		namespace, name, _ := strings.Cut(value, "/")
+		if _, err := path.Match(value, ""); err != nil || namespace == "" || name == "" || strings.Contains(name, "/") {
+			return "", errors.New("give NAMESPACE/NAME, where either may be a pattern such as runner-*")
 		}
 	case Cgroup:
 		if value = path.Clean("/" + value); value == "/" {

@@ -1,0 +1,86 @@
+package redact
+
+import (
+	"strings"
+
+	"github.com/kinspan/kinspan/collector/argv"
+)
+
+// cmdOnlyData are the commands of cmd.exe whose operands are never options.
+var cmdOnlyData = set("echo set setx rem title prompt if for")
+
+// cmdArguments reads cmd.exe's switches, and then the text after /c or /k, which has a grammar of its own.
+func cmdArguments(text string, depth int) (words []word) {
+	for text != "" {
+		if len(text) >= 2 && (strings.EqualFold(text[:2], "/c") || strings.EqualFold(text[:2], "/k")) {
+			words = append(words, word{text: text[:2], label: text[:2]})
+			return append(words, cmdText(strings.TrimSpace(text[2:]), depth)...)
+		}
+		var arg string
+		if arg, text = argv.CutArgument(text); !strings.HasPrefix(arg, "/") || slashOption(arg) == placeholder {
+			return append(words, word{text: placeholder})
+		}
+		words = append(words, word{text: slashOption(arg)})
+	}
+	return words
+}
+
+// cmdText keeps command names and the operators between them. At the first
+// thing that it doesn't follow, it hides all the rest.
+func cmdText(text string, depth int) (words []word) {
+	// cmd.exe drops a first and a last quote, unless they only enclose a program's path.
+	if inner, quoted := strings.CutPrefix(text, `"`); quoted {
+		first, _, _ := strings.Cut(inner, `"`)
+		if last := strings.LastIndexByte(inner, '"'); last >= 0 && !(isWindowsPath(first) && isRunnable(first)) {
+			text = inner[:last] + inner[last+1:]
+		}
+	}
+	for depth < maxNesting && len(text) <= maxShellText {
+		command, operator, rest := cutCmdCommand(strings.TrimSpace(text))
+		name, arguments := argv.CutProgram(command)
+		if !isCommand(strings.ToLower(name)) && !(isWindowsPath(name) && isRunnable(name)) {
+			break
+		}
+		words = append(words, word{text: argv.Quote(name), label: argv.Base(name)})
+		if cmdOnlyData[windowsStem(name)] && arguments != "" {
+			words = append(words, word{text: placeholder})
+		} else {
+			words = append(words, windowsArguments(name, arguments, depth+1)...)
+		}
+		if operator == "" && rest == "" {
+			return words
+		}
+		if text = rest; operator == "" {
+			break
+		}
+		words = append(words, word{text: operator, label: operator})
+	}
+	if text == "" {
+		return words
+	}
+	return append(words, word{text: placeholder})
+}
+
+func isRunnable(path string) bool {
+	path = strings.ToLower(path)
+	return strings.HasSuffix(path, ".exe") || strings.HasSuffix(path, ".bat") || strings.HasSuffix(path, ".cmd")
+}
+
+// cutCmdCommand gives no operator, and yet a rest, at a redirection, an escape or a bracket.
+// An operator must stand between spaces, since one in an unquoted secret seldom does.
+func cutCmdCommand(text string) (command, operator, rest string) {
+	quoted := false
+	for i := range len(text) {
+		if quoted = quoted != (text[i] == '"'); quoted || !strings.Contains("&|<>^()\r\n", text[i:i+1]) {
+			continue
+		}
+		for _, operator := range []string{"&&", "||", "&", "|"} {
+			if i > 0 && text[i-1] == ' ' && strings.HasPrefix(text[i:], operator+" ") {
+				return text[:i-1], operator, text[i+len(operator):]
+			}
+		}
+		start := max(0, strings.LastIndexByte(text[:i], ' '))
+		return text[:start], "", text[start:]
+	}
+	return text, "", ""
+}
