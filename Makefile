@@ -6,7 +6,7 @@ PLATFORMS := linux/amd64 linux/arm64 windows/amd64 freebsd/amd64
 BUILD      = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X main.version=$(VERSION)'
 GENERATE   = BPF2GO_CC=clang-14 BPF2GO_STRIP=llvm-strip-14 $(GO) generate ./bpf
 
-.PHONY: build install demo test test-real race lint cross generate check-generated bench clean help FORCE
+.PHONY: build install demo test test-real test-freebsd race lint cross generate image manifest check-generated bench clean help FORCE
 
 build: bin/kinspan ## Build bin/kinspan (the default)
 
@@ -21,8 +21,11 @@ test: ## Run the tests; kernel tests skip without root, or fail if KINSPAN_REQUI
 	$(GO) test ./...
 
 test-real: ## Install Jaeger, OpenTofu and Nomad, and test against them (root)
-	rigs=$$(scripts/rig jaeger tofu nomad terraform-provider-null) && \
+	rigs=$$(scripts/rig helm kubectl kube-apiserver etcd jaeger tofu nomad terraform-provider-null) && \
 		KINSPAN_RIGS=$$rigs $(GO) test -count=1 -tags real ./e2e/... ./exporters/timeline
+
+test-freebsd: ## Run the live tests on a FreeBSD host (root); without GNU make, run the script
+	scripts/test-freebsd
 
 race: ## Run the tests under the race detector
 	$(GO) test -race ./...
@@ -38,6 +41,13 @@ cross: ## Build for each platform, into dist/
 	for p in $(PLATFORMS); do \
 		GOOS=$${p%/*} GOARCH=$${p#*/} $(BUILD) -o dist/$${p%/*}-$${p#*/}/ ./cmd/kinspan || exit; \
 	done
+
+image: ## Build the OCI image for amd64 and arm64, as dist/kinspan-image.tar
+	$(MAKE) cross PLATFORMS='linux/amd64 linux/arm64'
+	$(GO) run ./deploy/image -version '$(VERSION)' -o dist/kinspan-image.tar dist/linux-amd64/kinspan dist/linux-arm64/kinspan
+
+manifest: ## Render deploy/kubernetes/kinspan.yaml from the Helm chart
+	rigs=$$(scripts/rig helm) && HELM=$$rigs/bin/helm deploy/kubernetes/render >deploy/kubernetes/kinspan.yaml
 
 generate: ## Compile the BPF programs (clang-14, llvm-14, libbpf-dev)
 	$(GENERATE)

@@ -34,26 +34,23 @@ var aclTags = map[uint32]struct {
 	0x40: {nfs4: "everyone@"},
 }
 
-type aclBit struct {
-	bit    uint32
-	letter byte
+// aclBits are flags and their letters, in the order of getfacl(1).
+type aclBits struct {
+	letters string
+	bits    []uint32
 }
 
-// In the order of getfacl(1).
 var (
-	nfs4Rights = []aclBit{
-		{0x8, 'r'}, {0x10, 'w'}, {0x1, 'x'}, {0x20, 'p'}, {0x100, 'D'}, {0x800, 'd'}, {0x200, 'a'},
-		{0x400, 'A'}, {0x40, 'R'}, {0x80, 'W'}, {0x1000, 'c'}, {0x2000, 'C'}, {0x4000, 'o'}, {0x8000, 's'},
-	}
-	nfs4Flags = []aclBit{{0x1, 'f'}, {0x2, 'd'}, {0x8, 'i'}, {0x4, 'n'}, {0x10, 'S'}, {0x20, 'F'}, {0x80, 'I'}}
-	nfs4Types = map[uint16]string{0x100: "allow", 0x200: "deny", 0x400: "audit", 0x800: "alarm"}
+	nfs4Rights = aclBits{"rwxpDdaARWcCos", []uint32{0x8, 0x10, 0x1, 0x20, 0x100, 0x800, 0x200, 0x400, 0x40, 0x80, 0x1000, 0x2000, 0x4000, 0x8000}}
+	nfs4Flags  = aclBits{"fdinSFI", []uint32{0x1, 0x2, 0x8, 0x4, 0x10, 0x20, 0x80}}
+	nfs4Types  = map[uint16]string{0x100: "allow", 0x200: "deny", 0x400: "audit", 0x800: "alarm"}
 )
 
-func spell(bits uint32, letters []aclBit) string {
-	spelled := make([]byte, len(letters))
-	for i, l := range letters {
-		if spelled[i] = '-'; bits&l.bit != 0 {
-			spelled[i] = l.letter
+func (a aclBits) spell(set uint32) string {
+	spelled := []byte(a.letters)
+	for i, bit := range a.bits {
+		if set&bit == 0 {
+			spelled[i] = '-'
 		}
 	}
 	return string(spelled)
@@ -74,7 +71,7 @@ func parseACL(aclType, count int, entries [][2]uint64) *event.ACL {
 		entry := event.ACLEntry{Who: tag.posix, Rights: event.POSIXRights(rights), Named: tag.named}
 		if aclType == aclNFS4 {
 			entry.Who = tag.nfs4
-			entry.Rights = spell(rights, nfs4Rights) + ":" + spell(uint32(words[1]>>48), nfs4Flags) + ":" + nfs4Types[uint16(words[1]>>32)]
+			entry.Rights = nfs4Rights.spell(rights) + ":" + nfs4Flags.spell(uint32(words[1]>>48)) + ":" + nfs4Types[uint16(words[1]>>32)]
 		}
 		if entry.Who == "" {
 			return nil

@@ -165,18 +165,15 @@ func (d *decoder) wait(p *process, r *record) {
 	d.deliver(e)
 }
 
-// untitled undoes setproctitle(3), which leaves one argument: "python3.11: /usr/local/bin/salt-minion -d".
+// untitled recovers a script's path after setproctitle(3), which leaves one
+// argument: "python3.11: /usr/local/bin/salt-minion -d".
 func untitled(program event.Program) event.Program {
 	if len(program.Args) != 1 {
 		return program
 	}
-	if name, title, found := strings.Cut(program.Args[0], ": "); found && !strings.Contains(name, " ") {
-		program.Args = []string{name}
-		// The other words may be pieces of a secret, which redaction could not tell from sub-commands.
-		if first, _, _ := strings.Cut(title, " "); strings.HasPrefix(first, "/") {
-			program.Args = append(program.Args, first)
-		}
-		program.Truncated = true
+	if name, title, _ := strings.Cut(program.Args[0], ": "); strings.HasPrefix(title, "/") && !strings.Contains(name, " ") {
+		// The rest stays in one piece, or a secret's words could pass for sub-commands.
+		program.Args = append([]string{name}, strings.SplitN(title, " ", 2)...)
 	}
 	return program
 }

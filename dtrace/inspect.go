@@ -2,6 +2,7 @@ package dtrace
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/kinspan/kinspan/collector/event"
@@ -54,6 +55,7 @@ type view struct {
 	lives       map[int]*event.Live
 	tables      map[int][]kinfoFile
 	threadLists map[int][]kinfoProc
+	holders     map[event.Object][]event.Holder
 }
 
 func remember[T any](answers map[int]T, pid int, ask func() T) T {
@@ -125,7 +127,13 @@ func (v *view) holdersWhere(match func(kinfoFile, event.Descriptor) bool) (holde
 }
 
 func (v *view) Holders(object event.Object) []event.Holder {
-	return v.holdersWhere(func(_ kinfoFile, d event.Descriptor) bool { return d.Kind != event.Other && d.Object == object })
+	if v.holders == nil {
+		v.holders = map[event.Object][]event.Holder{}
+		for _, h := range v.holdersWhere(func(_ kinfoFile, d event.Descriptor) bool { return d.Kind != event.Other }) {
+			v.holders[h.Object] = append(v.holders[h.Object], h)
+		}
+	}
+	return slices.Clone(v.holders[object])
 }
 
 func (v *view) Bound(address event.Address) []event.Holder {

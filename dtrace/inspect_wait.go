@@ -1,6 +1,7 @@
 package dtrace
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kinspan/kinspan/collector/event"
@@ -33,7 +34,26 @@ var waitSubjects = map[event.WaitKind]string{
 func (v *view) Waits(pid int) (waits []event.Wait) {
 	for _, thread := range v.threads(pid) {
 		if thread.stat != statZombie {
-			waits = append(waits, v.wait(thread))
+			waits = append(append(waits, v.polled(thread)...), v.wait(thread))
+		}
+	}
+	return waits
+}
+
+// polled infers the pipes that an event loop waits to read, since sysctl doesn't list them.
+// A kqueue's are empty and don't block. Those of poll or select may block, so they count
+// only while a child lies unreaped, as when Python's communicate waits for end-of-file.
+func (v *view) polled(thread kinfoProc) (waits []event.Wait) {
+	pid := thread.id.PID
+	inKqueue := thread.waitMessage == "kqread"
+	collecting := thread.waitMessage == "select" &&
+		slices.ContainsFunc(v.all, func(p kinfoProc) bool { return p.parent == pid && p.stat == statZombie })
+	if !inKqueue && !collecting {
+		return nil
+	}
+	for _, f := range v.files(pid) {
+		if d := f.descriptor(0); d.Kind == event.Pipe && d.End == event.Read && f.buffered == 0 && (f.nonBlocking || collecting && f.fd > 0) {
+			waits = append(waits, event.Wait{Thread: thread.thread, Kind: event.ToRead, Polled: true, FD: f.fd})
 		}
 	}
 	return waits
@@ -48,7 +68,6 @@ func (v *view) wait(thread kinfoProc) event.Wait {
 			wait.Kind, wait.What = event.ForOther, "a pipe"
 		}
 	case thread.waitMessage == "select" || thread.waitMessage == "kqread":
-		// Which descriptors it polls can't be seen, and a guess could make a false finding.
 		wait.Kind, wait.What = event.ForOther, "an event loop"
 	case !known:
 		wait.Kind, wait.What = event.ForOther, "the kernel ("+thread.waitMessage+")"

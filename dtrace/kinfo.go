@@ -99,6 +99,7 @@ const (
 	kfPipeCount   = 320
 
 	sockaddrStorageSize = 128
+	kfFlagNonBlocking   = 0x20
 )
 
 // The values of kf_type, and of a socket's type.
@@ -117,6 +118,7 @@ const (
 type kinfoFile struct {
 	fd, fileType int
 	mode         event.End
+	nonBlocking  bool
 	path         string
 	// address and peer are those of a pipe's two ends, or of two sockets' control blocks.
 	address, peer uint64
@@ -143,6 +145,7 @@ func parseKinfoFiles(raw []byte) (all []kinfoFile) {
 
 func parseKinfoFile(raw []byte) kinfoFile {
 	f := kinfoFile{fd: int32At(raw, kfFD), fileType: int32At(raw, kfType), mode: event.End(raw[kfFlags]) & (event.Read | event.Write)}
+	f.nonBlocking = raw[kfFlags]&kfFlagNonBlocking != 0
 	switch socketType := int32At(raw, kfSockType); {
 	case f.fileType == typePipe:
 		f.address, f.peer, f.buffered = uint64At(raw, kfPipeAddress), uint64At(raw, kfPipePeer), uint64(int32At(raw, kfPipeCount))

@@ -31,10 +31,10 @@ var (
 const errnoRestart = -1
 
 func errnoName(number int) event.Errno {
-	switch {
-	case number == 0:
+	switch number {
+	case 0:
 		return ""
-	case number == errnoRestart:
+	case errnoRestart:
 		return "EINTR"
 	default:
 		return event.Errno(nameIn(errnoNames, "E", number))

@@ -75,7 +75,7 @@ func (r *record) parse(line []byte) error {
 		var err error
 		value, rest, more = cutTab(rest)
 		if header[i], err = strconv.ParseInt(string(value), 10, 64); err != nil || header[i] < 0 {
-			return fmt.Errorf("a %s record has a bad time, pid or thread", tag)
+			return fmt.Errorf("the %s record has a bad time, pid or thread", tag)
 		}
 	}
 	r.nanoseconds, r.pid, r.thread = header[0], int(header[1]), int(header[2])
@@ -84,14 +84,14 @@ func (r *record) parse(line []byte) error {
 		value, rest, more = cutTab(rest)
 		name, value, found := bytes.Cut(value, []byte{'='})
 		if !found || string(name) != f.name {
-			return fmt.Errorf("a %s record lacks its %s", tag, f.name)
+			return fmt.Errorf("the %s record lacks its %s", tag, f.name)
 		}
 		if !r.set(i, value) {
-			return fmt.Errorf("a %s record has a bad %s", tag, f.name)
+			return fmt.Errorf("the %s record has a bad %s", tag, f.name)
 		}
 	}
 	if more {
-		return fmt.Errorf("a %s record has too many fields", tag)
+		return fmt.Errorf("the %s record has too many fields", tag)
 	}
 	return nil
 }

@@ -85,7 +85,7 @@
 	this->entry = this->entry != NULL && !(this->entry->nc_flag & 2) ? this->entry : this->vp->v_cache_dst.tqh_first;
 	this->vp = this->entry != NULL ? this->entry->nc_dvp : NULL;
 	printf("name\t%d\t%d\t%d\twalk=%d\tdepth=%d\ttext=%S\n", timestamp, pid, tid, {{$.Walk}}, this->depth,
-	    this->entry != NULL ? stringof(this->entry->nc_name) : "");
+	    this->entry != NULL ? substr(stringof(this->entry->nc_name), 0, this->entry->nc_nlen) : "");
 	this->depth++;
 }
 {{end}}

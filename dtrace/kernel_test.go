@@ -1,0 +1,170 @@
+package dtrace
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// These follow the declarations in sys/user.h member by member, so they check the offsets.
+type (
+	cKinfoProc struct {
+		StructSize, Layout                int32
+		_                                 [7]uint64 // ki_args to ki_vmspace
+		Wchan                             uint64
+		PID, PPID, PGID, TPGID, SID, TSID int32
+		_                                 [2]int16
+		_                                 uint32       // ki_tdev_freebsd11
+		_                                 [4][4]uint32 // signal sets
+		UID, RUID, SVUID, RGID, SVGID     uint32
+		_                                 [2]int16
+		_                                 [16]uint32 // ki_groups
+		_                                 [6]uint64  // sizes
+		_                                 [2]uint16  // ki_xstat, ki_acflag
+		_                                 [5]uint32  // ki_pctcpu to ki_cow
+		Runtime                           uint64
+		Start, ChildTime                  [2]int64
+		Flag, KiFlag                      int64
+		_                                 int32 // ki_traceflag
+		Stat                              byte
+		_                                 [5]byte  // ki_nice to ki_lastcpu_old
+		_                                 [17]byte // ki_tdname
+		Wmesg                             [9]byte
+		_                                 [18 + 9]byte // ki_login, ki_lockname
+		Comm                              [20]byte
+		_                                 [17 + 18 + 4 + 46]byte // ki_emul to ki_sparestrings
+		_                                 [2]int32               // ki_spareints
+		_                                 uint64                 // ki_tdev
+		_                                 [6]int32               // ki_oncpu to ki_cr_flags
+		JID, NumThreads, TID              int32
+		_                                 [4]byte      // ki_pri
+		_                                 [2][144]byte // rusages
+		_                                 [24]uint64   // ki_pcb to ki_tdflags
+	}
+	cKinfoFile struct {
+		StructSize, Type, FD, RefCount, Flags, _ int32
+		_                                        int64 // kf_offset
+		_, Domain, SockType, Protocol            int32
+		Local, Remote                            [128]byte
+		// These are kf_sock_pcb, kf_sock_inpcb and kf_sock_unpconn, or a pipe's address, peer and count.
+		Words [3]uint64
+		_     [8]byte  // the rest of the union
+		_     [8]byte  // kf_status to _kf_ispare0
+		_     [24]byte // capability rights
+		Path  [32]byte
+	}
+)
+
+const (
+	bootSeconds = 1_767_000_000
+	ownPID      = 42
+)
+
+// kernel answers sysctl for processes that a test makes up.
+type kernel struct {
+	mu        sync.Mutex
+	processes []*fakeProcess
+	jailed    byte
+	// told are the arguments of getsid, and onTold runs for each with the lock held.
+	told   []int
+	onTold func(pid int)
+}
+
+type fakeProcess struct {
+	cKinfoProc
+	args, env []string
+	files     []cKinfoFile
+}
+
+// spawn adds a sleeping process, whose ID.Start is its pid.
+func (k *kernel) spawn(pid, parent int, args ...string) *fakeProcess {
+	p := &fakeProcess{args: args}
+	p.StructSize, p.PID, p.PPID, p.TID, p.Stat = int32(binary.Size(p.cKinfoProc)), int32(pid), int32(parent), int32(100_000+pid), 3
+	p.Start = [2]int64{bootSeconds, int64(pid)}
+	k.processes = append(k.processes, p)
+	return p
+}
+
+func (p *fakeProcess) sleeps(message string, channel uint64) *fakeProcess {
+	p.Wmesg, p.Wchan = [9]byte{}, channel
+	copy(p.Wmesg[:], message)
+	return p
+}
+
+func (p *fakeProcess) holds(files ...cKinfoFile) *fakeProcess {
+	p.files = append(p.files, files...)
+	return p
+}
+
+const endsApart = 0x168
+
+func readEnd(fd int32, pipe uint64) cKinfoFile {
+	return cKinfoFile{Type: 3, FD: fd, Flags: 3, Words: [3]uint64{pipe, pipe + endsApart}}
+}
+
+func writeEnd(fd int32, pipe uint64) cKinfoFile {
+	return cKinfoFile{Type: 3, FD: fd, Flags: 3, Words: [3]uint64{pipe + endsApart, pipe}}
+}
+
+func socket(fd int32, pcb, peer uint64, local, remote string) cKinfoFile {
+	f := cKinfoFile{Type: 2, FD: fd, SockType: 1, Words: [3]uint64{pcb, 0, peer}}
+	copy(f.Local[:], local)
+	copy(f.Remote[:], remote)
+	return f
+}
+
+func named(fileType, fd, flags int32, path string) cKinfoFile {
+	f := cKinfoFile{Type: fileType, FD: fd, Flags: flags}
+	copy(f.Path[:], path)
+	return f
+}
+
+func (k *kernel) host(dtrace ...string) host {
+	return host{pid: ownPID, dtrace: dtrace, sysctl: k.sysctl, getsid: func(pid int) {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if k.told = append(k.told, pid); k.onTold != nil {
+			k.onTold(pid)
+		}
+	}}
+}
+
+func (k *kernel) sysctl(name string, args ...int) (raw []byte, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch name {
+	case "security.jail.jailed":
+		return []byte{k.jailed, 0, 0, 0}, nil
+	case "kern.boottime":
+		return binary.Append(nil, binary.LittleEndian, [2]int64{bootSeconds, 0})
+	case "kern.proc.proc":
+		for _, p := range slices.Backward(k.processes) {
+			raw, err = binary.Append(raw, binary.LittleEndian, p.cKinfoProc)
+		}
+		return raw, err
+	}
+	i := slices.IndexFunc(k.processes, func(p *fakeProcess) bool { return int(p.PID) == args[0] })
+	if i < 0 {
+		return nil, errors.New("no such process")
+	}
+	switch p := k.processes[i]; name {
+	case "kern.proc.pid_td":
+		return binary.Append(nil, binary.LittleEndian, p.cKinfoProc)
+	case "kern.proc.pathname":
+		path, _, _ := strings.Cut(p.args[0], ":")
+		return []byte("/bin/" + path + "\x00"), nil
+	case "kern.proc.args":
+		return []byte(strings.Join(p.args, "\x00") + "\x00"), nil
+	case "kern.proc.env":
+		return []byte(strings.Join(p.env, "\x00") + "\x00"), nil
+	case "kern.proc.filedesc":
+		for _, f := range append([]cKinfoFile{named(1, -1, 1, "/cwd")}, p.files...) {
+			f.StructSize = int32(binary.Size(f))
+			raw, err = binary.Append(raw, binary.LittleEndian, f)
+		}
+		return raw, err
+	}
+	return nil, errors.New("unknown oid " + name)
+}

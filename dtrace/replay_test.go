@@ -1,0 +1,291 @@
+package dtrace
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/kinspan/kinspan/collector"
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/redact"
+	"github.com/kinspan/kinspan/collector/selector"
+	"github.com/kinspan/kinspan/collector/span"
+)
+
+var allFamilies = ReplayOptions{Families: event.AllFamilies}
+
+func recording(t testing.TB, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join("testdata", name+".txt"))
+	noError(t, err)
+	return string(content)
+}
+
+type spans []*span.Span
+
+func collect(ctx context.Context, source event.Source, inspector event.Inspector) (all spans, err error) {
+	err = collector.Run(ctx, source, collector.Options{
+		Args: redact.Full, Inspector: inspector, Export: func(batch []*span.Span) { all = append(all, batch...) },
+	})
+	slices.SortStableFunc(all, func(a, b *span.Span) int { return a.Start.Compare(b.Start) })
+	return all, err
+}
+
+func replaySpans(t *testing.T, text string, o ReplayOptions) spans {
+	t.Helper()
+	source, err := NewReplay(strings.NewReader(text), o)
+	noError(t, err)
+	all, err := collect(t.Context(), source, nil)
+	noError(t, err)
+	return all
+}
+
+func (all spans) kind(kind string) (kept spans) {
+	for _, s := range all {
+		if s.Attributes.Text(span.Kind) == kind && !s.Attributes.Bool(span.Snapshot) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+// rows has a line for each span, with - for an attribute that it lacks.
+func (all spans) rows(keys ...attribute.Key) (lines []string) {
+	for _, s := range all {
+		var cells []string
+		for _, key := range keys {
+			cell := "-"
+			if value, ok := s.Attributes.Get(key); ok {
+				cell = fmt.Sprint(value.AsInterface())
+			}
+			cells = append(cells, cell)
+		}
+		lines = append(lines, strings.Join(cells, " "))
+	}
+	return lines
+}
+
+func TestProcesses(t *testing.T) {
+	all := replaySpans(t, recording(t, "processes"), allFamilies).kind(span.KindProcess)
+	equal(t, "processes", all.rows("process.pid", span.AgentPID, "process.executable.path", "process.exit.code", span.ExitSignal, span.ExitSenderPID), []string{
+		"2000 2000 /usr/local/bin/nomad 0 - -",
+		"2001 2000 /usr/bin/make 3 - -",
+		"2002 2000 /usr/home/ci/work/build.sh - SIGBUS -",
+		"2003 2000 /bin/sleep - SIGKILL 77",
+		"2004 2000 /bin/echo 0 - -",
+		"2100 2100 /usr/sbin/cron 0 - -",
+	})
+	equal(t, "failed execs", all[1:2].rows(span.ExecFailures), []string{"1"})
+	equal(t, "a forged record", all[4:5].rows("process.command_args", span.Truncated), []string{"[echo é\nexit\t1\t2000\t1\tcode=9\tsignal=0\n] -"})
+}
+
+func TestPipes(t *testing.T) {
+	var stories []string
+	for _, pipe := range replaySpans(t, recording(t, "pipes"), allFamilies).kind(span.KindPipe) {
+		story := pipe.Attributes.Text(span.PipeType) + ":"
+		for _, e := range pipe.Events {
+			a := e.Attributes
+			story += fmt.Sprintf(" %s %d/%d %s %s;", e.Name, a.Int("process.pid"), a.Int(span.PipeFD), a.Text(span.PipeEnd), a.Text(span.PipeHow))
+		}
+		stories = append(stories, story)
+	}
+	equal(t, "pipes", stories, []string{
+		"pipe: gain 3000/3 read create; gain 3000/4 write create; gain 3001/1 write dup; " +
+			"release 3000/4 write close; release 3001/1 write exit; release 3000/3 read close;",
+		"socketpair: gain 3000/5 both create; gain 3000/6 both create; gain 3001/0 both dup; " +
+			"release 3000/6 both close; release 3001/0 both exit; release 3000/5 both close;",
+		"fifo: gain 3001/3 write open; release 3001/3 write exit;",
+	})
+}
+
+func TestSockets(t *testing.T) {
+	all := replaySpans(t, recording(t, "sockets"), allFamilies)
+	equal(t, "listens", all.kind(span.KindListen).rows("network.transport", "network.local.address", "network.local.port", span.ListenAccepted, "error.type"), []string{
+		"tcp 127.0.0.1 10000 - EADDRINUSE",
+		"tcp 127.0.0.1 31337 1 -",
+		"unix /tmp/plugin.sock - 1 -",
+	})
+	equal(t, "connects", all.kind(span.KindConnect).rows("server.address", "server.port", "error.type"), []string{
+		"127.0.0.1 31337 -",
+		"::1 8200 ECONNREFUSED",
+		"192.0.2.1 443 ECANCELED",
+		"192.0.2.2 443 ETIMEDOUT",
+		"/tmp/plugin.sock - -",
+	})
+}
+
+func TestACLs(t *testing.T) {
+	all := replaySpans(t, recording(t, "acls"), allFamilies).kind(span.KindACL)
+	equal(t, "writes", all.rows("file.path", span.ACLOperation, span.ACLEntries, "file.mode", "file.owner.id", "error.type", span.Truncated), []string{
+		"/srv/ufs/data set 5 - - - -",
+		"/srv/ufs remove_default 0 - - - -",
+		"/tank/nomad/alloc set 9 - - - -",
+		"/etc/motd chmod - 0644 - - -",
+		"/etc/passwd chown - - 1001 EPERM -",
+		"lost chmod - 0600 - - true",
+	})
+	equal(t, "POSIX.1e", all[:1].rows(span.ACLList, span.ACLAdded, span.ACLRemoved),
+		[]string{"[user::rw- group::r-- other::--- user:1001:rw- mask::rw-] [user:1001:rw-] [user:80:r--]"})
+	contains(t, all[2:3].rows(span.ACLList)[0],
+		"group:20:-w-p----------:fd-----:deny", "owner@:rwx-----------:-------:allow", "everyone@:r-------------:------I:allow")
+}
+
+func TestSaltHang(t *testing.T) {
+	found := replaySpans(t, recording(t, "salt-hang"), allFamilies).kind(span.KindFinding)
+	equal(t, "findings", found.rows(span.FindingKind, span.FindingVictim, span.FindingCulprit, span.AgentName), []string{"pipe_held 1000 1004 salt-minion"})
+	contains(t, strings.Join(found.rows(span.FindingMessage), ""), "service rspamd start", "fd 1 and fd 2", "unconfirmed")
+}
+
+func TestCleanSaltRun(t *testing.T) {
+	all := replaySpans(t, recording(t, "salt-clean"), allFamilies)
+	equal(t, "findings", all.kind(span.KindFinding).rows(span.FindingMessage), nil)
+	equal(t, "processes", all.kind(span.KindProcess).rows("process.pid", span.Unfinished), []string{"900 true", "1000 -", "1001 -", "1002 -", "1003 -", "1004 true"})
+}
+
+func TestLossWithholdsTheSaltFinding(t *testing.T) {
+	text := strings.Replace(recording(t, "salt-hang"), "# The daemon", "dtrace: 2 drops on CPU 1\n#", 1)
+	all := replaySpans(t, text, allFamilies)
+	equal(t, "findings", all.kind(span.KindFinding).rows(span.FindingMessage), nil)
+	equal(t, "incomplete", all.kind(span.KindPipe).rows(span.Incomplete), []string{"true"})
+}
+
+func TestReplaySelectors(t *testing.T) {
+	for _, c := range []struct {
+		file string
+		selector.Selector
+		want []string
+	}{
+		{"processes", selector.Selector{Kind: selector.Name, Value: "build.sh"}, []string{"2002 build.sh"}},
+		{"processes", selector.Selector{Kind: selector.Exe, Value: "/usr/sbin/cron"}, []string{"2100 cron"}},
+		{"processes", selector.Selector{Kind: selector.Name, Value: "absent"}, nil},
+		{"salt-hang", selector.Selector{Kind: selector.PID, Value: "1003"}, []string{"1003 pid 1003", "1004 pid 1003"}},
+		{"pipes", selector.Selector{Kind: selector.Name, Value: "node"}, []string{"3000 node", "3001 node"}},
+	} {
+		all := replaySpans(t, recording(t, c.file), ReplayOptions{Selectors: []selector.Selector{c.Selector}})
+		equal(t, c.String(), all.kind(span.KindProcess).rows("process.pid", span.AgentName), c.want)
+	}
+	_, err := NewReplay(strings.NewReader(""), ReplayOptions{Selectors: []selector.Selector{{Kind: selector.Unit, Value: "salt.service"}}})
+	failsWith(t, err, "--unit salt.service", "use --name")
+}
+
+func TestReplayLeavesOutUnwantedFamilies(t *testing.T) {
+	for _, name := range []string{"pipes", "sockets", "acls"} {
+		all := replaySpans(t, recording(t, name), ReplayOptions{})
+		if processes := len(all.kind(span.KindProcess)); processes == 0 || processes != len(all) {
+			t.Errorf("%s: %q", name, all.rows(span.Kind))
+		}
+	}
+}
+
+func TestDamagedLinesAreCountedAndSkipped(t *testing.T) {
+	damage := "exit\t1\t2001\n" + "exit\t1\t2001\t1\tcode=x\tsignal=0\n" + "exit\t1\t2001\t1\tcode=0\tsignal=0\textra\n" +
+		"path\t1\t2001\t1\ttext=secret\\9\n" + "\x00\xff\n" + strings.Repeat("x", 3*maxLine) + "\n"
+	whole := recording(t, "processes")
+	text := strings.Replace(whole, "# A search", damage+"#", 1) + "exit\t1\t2\t3\tcode=1\tsignal=1"
+
+	var warnings []string
+	source, err := NewReplay(strings.NewReader(text), ReplayOptions{Warn: func(err error) { warnings = append(warnings, err.Error()) }})
+	noError(t, err)
+	var lost, exits uint64
+	noError(t, source.Run(t.Context(), func(e event.Event) {
+		switch e := e.(type) {
+		case *event.Lost:
+			lost += e.Count
+		case *event.Exit:
+			exits++
+		}
+	}))
+	equal(t, "lost", lost, 7)
+	equal(t, "exits", exits, 6)
+	equal(t, "warnings", warnings, []string{
+		"skipped line 13: the exit record has a bad time, pid or thread",
+		"skipped line 14: the exit record has a bad code",
+		"skipped line 15: the exit record has too many fields",
+		"skipped line 16: the path record has a bad text",
+		"skipped line 17: not a record",
+		"skipped line 18: longer than any record",
+		fmt.Sprintf("skipped line %d: cut short", strings.Count(whole, "\n")+7),
+	})
+}
+
+func TestWhatIsNoRecording(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                         "first record is missing",
+		"tick\t1\t0\t0\twall=1\n":  "first record is missing",
+		"kinspan-dtrace-2\t1\n":    `"kinspan-dtrace-2"`,
+		helloTag + "\t1\t0\t0\t\n": "sets the clock",
+	} {
+		_, err := NewReplay(strings.NewReader(text), allFamilies)
+		failsWith(t, err, want)
+	}
+	for head, want := range map[string]bool{
+		recording(t, "acls"): true, "dtrace: buffer size lowered to 2m\nkinspan-dtrace-9\t": true,
+		`printf("kinspan-dtrace-1`: false, "": false,
+	} {
+		equal(t, head, IsRecording([]byte(head)), want)
+	}
+}
+
+func TestRecordingSurvivesWindowsLineEnds(t *testing.T) {
+	all := replaySpans(t, strings.ReplaceAll(recording(t, "salt-hang"), "\n", "\r\n"), allFamilies)
+	equal(t, "findings", all.kind(span.KindFinding).rows(span.FindingKind), []string{"pipe_held"})
+}
+
+var recordings = []string{"processes", "pipes", "sockets", "acls", "salt-hang", "salt-clean"}
+
+func FuzzReplay(f *testing.F) {
+	for _, name := range recordings {
+		f.Add([]byte(recording(f, name)))
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		source, err := NewReplay(bytes.NewReader(content), allFamilies)
+		if err != nil {
+			return
+		}
+		if _, err := collect(t.Context(), source, nil); err != nil {
+			t.Fatal(err)
+		}
+		d, held := source.(*replay).decoder, 0
+		for _, p := range d.processes {
+			held += len(p.fds)
+		}
+		equal(t, "descriptors counted", d.descriptors, held)
+	})
+}
+
+func FuzzUnescape(f *testing.F) {
+	f.Add(forgery)
+	f.Fuzz(func(t *testing.T, text string) {
+		if got, ok := unescape([]byte(escapeAsDTrace(text))); !ok || got != text {
+			t.Errorf("%q came back as %q, %v", text, got, ok)
+		}
+	})
+}
+
+// BenchmarkReplay reads, parses and decodes the synthetic recordings, as far as events.
+func BenchmarkReplay(b *testing.B) {
+	var lines []string
+	for _, name := range recordings {
+		lines = slices.AppendSeq(lines, strings.Lines(recording(b, name)))
+	}
+	hello := lines[2]
+	lines = slices.DeleteFunc(lines, func(line string) bool {
+		return strings.HasPrefix(line, "#") || strings.HasPrefix(line, helloTag) || strings.HasPrefix(line, "tick")
+	})
+	const repeats = 100
+	text := hello + strings.Repeat(strings.Join(lines, ""), repeats)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		source, err := NewReplay(strings.NewReader(text), ReplayOptions{Families: event.AllFamilies, Warn: func(err error) { b.Fatal(err) }})
+		noError(b, err)
+		noError(b, source.Run(b.Context(), func(event.Event) {}))
+	}
+	b.ReportMetric(float64(b.N*repeats*len(lines))/b.Elapsed().Seconds(), "records/s")
+}

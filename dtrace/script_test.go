@@ -1,0 +1,183 @@
+package dtrace
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
+)
+
+var (
+	comment   = regexp.MustCompile(`(?s)/\*.*?\*/`)
+	dString   = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
+	printfs   = regexp.MustCompile(`(?s)printf\(("(?:[^"\\]|\\.)*")(.*?)\);\n`)
+	verb      = regexp.MustCompile(`%.`)
+	variables = regexp.MustCompile(`\b(?:self|this)->\w+`)
+)
+
+var someSelectors = []selector.Selector{
+	{Kind: selector.Name, Value: "salt-minion"}, {Kind: selector.Exe, Value: "/usr/local/bin/nomad"}, {Kind: selector.PID, Value: "7"},
+}
+
+// variants are the scripts that can be run: whole, bare, and lacking each group.
+func variants(t *testing.T) map[string]string {
+	t.Helper()
+	scripts := map[string]script{"everyone": newScript(0, event.AllFamilies, nil)}
+	for mode, collector := range map[string]int{"alone": 0, "steered": 42} {
+		whole := newScript(collector, event.AllFamilies, someSelectors)
+		scripts[mode] = whole
+		for i, g := range whole.groups {
+			lacking, only := whole, whole
+			lacking.groups, only.groups = slices.Delete(slices.Clone(whole.groups), i, i+1), []group{g}
+			scripts[mode+" without "+g.name], scripts[mode+" with only "+g.name] = lacking, only
+		}
+	}
+	texts := map[string]string{}
+	for name, s := range scripts {
+		text, err := s.text()
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		texts[name] = comment.ReplaceAllString(text, "")
+	}
+	return texts
+}
+
+// escapeAsDTrace is %S.
+func escapeAsDTrace(text string) string {
+	var escaped []byte
+	for _, b := range []byte(text) {
+		switch i := strings.IndexByte("\a\b\f\n\r\t\v\"\\", b); {
+		case i >= 0:
+			escaped = append(escaped, '\\', `abfnrtv"\`[i])
+		case b < ' ' || b > '~':
+			escaped = fmt.Appendf(escaped, `\%03o`, b)
+		default:
+			escaped = append(escaped, b)
+		}
+	}
+	return string(escaped) + `\0`
+}
+
+const forgery = "/tmp/\\0\x01é\nexit\t1\t2\t3\tcode=0\tsignal=0\n"
+
+func TestEveryPrintfParses(t *testing.T) {
+	formats := map[string]bool{}
+	for name, text := range variants(t) {
+		calls := printfs.FindAllStringSubmatch(text, -1)
+		if len(calls) != strings.Count(text, "printf(") {
+			t.Fatalf("%s: a printf was not recognised", name)
+		}
+		for _, call := range calls {
+			formats[call[1]] = true
+			if verbs, given := strings.Count(call[1], "%"), countArguments(call[2]); verbs != given {
+				t.Errorf("%s has %d verbs and %d arguments", call[1], verbs, given)
+			}
+		}
+	}
+
+	printed := map[string]bool{}
+	for quoted := range formats {
+		format, err := strconv.Unquote(quoted)
+		if err != nil {
+			t.Fatal(err)
+		}
+		tag, _, _ := strings.Cut(format, "\t")
+		printed[tag] = true
+		t.Run(tag, func(t *testing.T) { checkFormat(t, format) })
+	}
+	equal(t, "tags printed", slices.Sorted(maps.Keys(printed)), slices.Sorted(maps.Keys(layouts)))
+}
+
+func checkFormat(t *testing.T, format string) {
+	const number = 26 // reads differently in decimal and in hex
+	line := verb.ReplaceAllStringFunc(format, func(v string) string {
+		if v == "%S" {
+			return escapeAsDTrace(forgery)
+		}
+		return fmt.Sprintf(v, number)
+	})
+	if strings.Index(line, "\n") != len(line)-1 {
+		t.Fatalf("%q is not one line", line)
+	}
+	d := newDecoder(event.AllFamilies, nil)
+	d.everyone, d.deliver = true, func(event.Event) {}
+	if err := d.line([]byte(strings.TrimSuffix(line, "\n"))); err != nil {
+		t.Fatalf("%q: %v", line, err)
+	}
+	for _, f := range d.record.fields {
+		if f.verb == 'S' {
+			equal(t, f.name, d.record.text, forgery)
+		} else {
+			equal(t, f.name, d.record.int(f.name), number)
+		}
+	}
+}
+
+func countArguments(list string) (count int) {
+	depth := 0
+	for _, c := range dString.ReplaceAllString(list, "s") {
+		switch {
+		case c == '(':
+			depth++
+		case c == ')':
+			depth--
+		case c == ',' && depth == 0:
+			count++
+		}
+	}
+	return count
+}
+
+// No D compiler runs off FreeBSD, so this looks for the slips that leaving a group out could cause.
+func TestScriptIsWellFormed(t *testing.T) {
+	for name, text := range variants(t) {
+		text = dString.ReplaceAllString(text, `""`)
+		for _, pair := range []string{"()", "{}", "[]"} {
+			if strings.Count(text, pair[:1]) != strings.Count(text, pair[1:]) {
+				t.Errorf("%s: unbalanced %s", name, pair)
+			}
+		}
+		seen := map[string]bool{}
+		for _, at := range variables.FindAllStringIndex(text, -1) {
+			variable := text[at[0]:at[1]]
+			if seen[variable] {
+				continue
+			}
+			seen[variable] = true
+			scope, member, _ := strings.Cut(variable, "->")
+			declared := regexp.MustCompile(`(?m)^` + scope + ` .*\b` + member + `;`).MatchString(text[:at[0]])
+			if !declared && !strings.HasPrefix(text[at[1]:], " = ") {
+				t.Errorf("%s: %s is read before it has a type", name, variable)
+			}
+			if scope == "self" && strings.Contains(text, variable+" = ") && !strings.Contains(text, variable+" = 0;") {
+				t.Errorf("%s: %s is never freed", name, variable)
+			}
+		}
+	}
+}
+
+func TestSelectorCannotBreakOutOfTheScript(t *testing.T) {
+	text, err := Script(0, []selector.Selector{{Kind: selector.Name, Value: "a\") { exit(1); }\n"}})
+	noError(t, err)
+	if strings.Contains(text, "exit(1)") || !strings.Contains(text, `"a\042\051\040\173\040exit\0501\051\073\040\175\012"`) {
+		t.Error("the name was not escaped")
+	}
+}
+
+func TestScriptHasOnlyTheWantedFamilies(t *testing.T) {
+	probes := map[event.Families]string{event.Pipes: `"pipe\t`, event.Sockets: `"listen\t`, event.ACLs: `"aclset\t`}
+	for wanted := range probes {
+		text, err := Script(wanted, nil)
+		noError(t, err)
+		for family, record := range probes {
+			equal(t, record, strings.Contains(text, record), family == wanted)
+		}
+	}
+}
