@@ -55,7 +55,7 @@ func runningProgram(pid int) event.Program {
 		words = strings.Fields(words[0])
 	}
 	for i, word := range words {
-		if isCalled(word, comm) && (i == 0 || argv.IsInterpreter(program.Image)) {
+		if isCalled(word, comm) && (i == 0 || argv.RunsInterpreter(program.Image, words)) {
 			program.Path = locate(pid, word, program.Image)
 			break
 		}

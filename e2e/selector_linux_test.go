@@ -154,12 +154,17 @@ func TestNameMatchesAScriptUnderItsInterpreter(t *testing.T) {
 	const shellBody, pythonBody = "echo started; read _", "print('started', flush=True); input()"
 	for _, c := range []struct{ title, interpreter, body, options string }{
 		{"sh", "sh", shellBody, "-e"},
+		{"multi-call", "sh", shellBody, "-e"},
 		{"python", "python3", pythonBody, "-u"},
 	} {
 		t.Run(c.title, func(t *testing.T) {
 			box, name := newSandbox(t), uniqueName("long-script-name-")
 			interpreter := needTool(t, c.interpreter)
-			if c.title == "python" { // past any version manager's shim
+			switch c.title {
+			case "multi-call": // like busybox, a shell only by the name of a link
+				noError(t, os.Symlink(copyFile(t, interpreter, box.path("toolbox")), box.path("sh")))
+				interpreter = box.path("sh")
+			case "python": // past any version manager's shim
 				interpreter = strings.TrimSpace(box.start(interpreter, "-c", "import sys; print(sys.executable)").succeed().stdout)
 			}
 			script := box.write(name, "#!"+interpreter+"\n"+c.body+"\n")

@@ -17,6 +17,11 @@ func Interpreters() []string { return slices.Clone(interpreters) }
 // IsInterpreter reports whether the stem of path is one of Interpreters.
 func IsInterpreter(path string) bool { return slices.Contains(interpreters, Stem(path)) }
 
+// RunsInterpreter judges a process by its executable or, since busybox is a shell only when called so, by its first argument.
+func RunsInterpreter(image string, args []string) bool {
+	return IsInterpreter(image) || len(args) > 0 && IsInterpreter(args[0])
+}
+
 // Stem is the base name without ".exe" and a version: "python" for /usr/bin/python3.11.
 func Stem(path string) string {
 	name := TrimExe(Base(path))

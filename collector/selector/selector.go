@@ -97,7 +97,7 @@ func (s Selector) Matches(pid int, program event.Program) bool {
 		return s.matchesWindows(program)
 	}
 	paths := []string{program.Path, program.Image}
-	if argv.IsInterpreter(program.Image) {
+	if argv.RunsInterpreter(program.Image, program.Args) {
 		paths = append(paths, argv.Script(program.Args))
 	}
 	for _, p := range paths {
