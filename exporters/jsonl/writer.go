@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/kinspan/kinspan/collector/span"
@@ -26,7 +27,11 @@ const (
 
 // Writer is an exporters.Destination that writes a trace file.
 type Writer struct {
+	// file is nil if it could not be opened again after a rotation.
 	file *os.File
+	// path is empty unless the file is a regular one, opened by name.
+	path     string
+	rotation rotation
 	// midLine is set while the file ends in a line that was cut off.
 	midLine bool
 	// Buffers, kept between calls.
@@ -61,7 +66,7 @@ func open(path string, replace bool) (*Writer, error) {
 			// Someone else's file, or one on FAT, is still good to write to.
 			_ = file.Chmod(private)
 		}
-		w.midLine = endsMidLine(path, info.Size())
+		w.path, w.midLine = path, endsMidLine(path, info.Size())
 	}
 	return w, nil
 }
@@ -92,10 +97,16 @@ func endsMidLine(path string, size int64) bool {
 // makes one longer than 1 MiB.
 func (w *Writer) Send(ctx context.Context, spans []*span.Span) error {
 	// This frees a write to a FIFO that nobody reads. Files have no deadlines.
-	defer context.AfterFunc(ctx, func() { _ = w.file.SetWriteDeadline(time.Now()) })()
+	file := w.file
+	defer context.AfterFunc(ctx, func() { _ = file.SetWriteDeadline(time.Now()) })()
 
+	var warning error
 	written, inLine := 0, 0
 	flush := func() error {
+		w.line = append(w.line, lineEnd...)
+		if err := w.makeRoom(len(w.line)); err != nil {
+			warning = &exporters.SendError{Err: err}
+		}
 		if err := w.writeLine(); err != nil {
 			return &exporters.SendError{Err: err, Lost: len(spans) - written}
 		}
@@ -106,7 +117,7 @@ func (w *Writer) Send(ctx context.Context, spans []*span.Span) error {
 		w.groupStart = appendGroupStart(w.groupStart[:0], group.Resource)
 		for i, s := range group.Spans {
 			w.encoded = appendSpan(w.encoded[:0], s)
-			if inLine > 0 && len(w.line)+len(groupEnd)+len(w.groupStart)+len(w.encoded)+len(lineEnd) >= wire.MaxBytes {
+			if inLine > 0 && len(w.line)+len(groupEnd)+len(w.groupStart)+len(w.encoded)+len(lineEnd) >= w.rotation.lineLimit() {
 				if err := flush(); err != nil {
 					return err
 				}
@@ -126,19 +137,23 @@ func (w *Writer) Send(ctx context.Context, spans []*span.Span) error {
 	if inLine == 0 {
 		return nil
 	}
-	return flush()
+	if err := flush(); err != nil {
+		return err
+	}
+	return warning
 }
 
 func (w *Writer) startLine() {
-	w.line = w.line[:0]
-	if w.midLine {
-		w.line = append(w.line, '\n')
-	}
-	w.line = append(append(w.line, lineStart...), w.groupStart...)
+	w.line = append(append(w.line[:0], lineStart...), w.groupStart...)
 }
 
 func (w *Writer) writeLine() error {
-	w.line = append(w.line, lineEnd...)
+	if err := w.reopen(); err != nil {
+		return err
+	}
+	if w.midLine {
+		w.line = slices.Insert(w.line, 0, '\n')
+	}
 	n, err := w.file.Write(w.line)
 	if n > 0 {
 		w.midLine = w.line[n-1] != '\n'
@@ -147,4 +162,9 @@ func (w *Writer) writeLine() error {
 }
 
 // Close closes the file.
-func (w *Writer) Close(context.Context) error { return w.file.Close() }
+func (w *Writer) Close(context.Context) error {
+	if w.file == nil {
+		return nil
+	}
+	return w.file.Close()
+}

@@ -72,3 +72,30 @@ func TestRedirectedStdoutKeepsWhatOthersWrote(t *testing.T) {
 		t.Errorf("stdout holds %s", got)
 	}
 }
+
+func TestRotationSkipsFIFOsAndDevices(t *testing.T) {
+	fifo := filepath.Join(t.TempDir(), "fifo")
+	must(t, unix.Mkfifo(fifo, 0o600))
+	reader, err := os.OpenFile(fifo, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	must(t, err)
+	defer reader.Close()
+	for _, path := range []string{fifo, os.DevNull, "/dev/stdout"} {
+		w, err := rotating(1, 1)(path)
+		must(t, err)
+		if w.rotation != (rotation{}) {
+			t.Errorf("%s would be rotated", path)
+		}
+		must(t, w.Close(t.Context()))
+	}
+}
+
+func TestRotationKeepsALinkAndPrivacy(t *testing.T) {
+	link, target := filepath.Join(t.TempDir(), "link"), filepath.Join(t.TempDir(), "target")
+	must(t, os.Symlink(target, link))
+	write(t, rotating(1, 1), link, spantest.Typical(2))
+	info, err := os.Stat(link)
+	must(t, err)
+	if len(namesBeside(t, link)) != 1 || len(namesBeside(t, target)) != 2 || info.Mode() != 0o600 {
+		t.Errorf("got %v and %v, with mode %v", namesBeside(t, link), namesBeside(t, target), info.Mode())
+	}
+}
