@@ -1,6 +1,7 @@
 package exporters
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/exporters/internal/words"
+	"github.com/kinspan/kinspan/exporters/spool"
 )
 
 const (
@@ -38,6 +40,8 @@ type QueueOptions struct {
 	// Block makes Push wait for room instead of dropping, unless the
 	// destination has been failing for 30 seconds.
 	Block bool
+	// Spool, if set, holds spans until the destination takes them. The queue closes it.
+	Spool *spool.Spool
 }
 
 // Queue feeds one Destination from a goroutine of its own. It batches, retries,
@@ -55,14 +59,17 @@ type Queue struct {
 	// These belong to the sending goroutine: a stalled log must not stall Push.
 	failures, warnings, overflows health
 	droppedSeen                   int
+	spoolHealth                   spoolHealth
 
 	mu      sync.Mutex
 	room    sync.Cond
 	backlog backlog
 	closed  bool
+	// stopped is set once nothing more will be sent from the spool.
+	stopped bool
 	// Every span that is pushed and never arrives stays in missing.
-	missing, dropped int
-	lossCause        error
+	missing, dropped     int
+	lossCause, spoolLoss error
 	// failure is the latest attempt's, if that is to be repeated.
 	failure      *SendError
 	failingSince time.Time
@@ -78,9 +85,15 @@ func NewQueue(name string, d Destination, log zerolog.Logger, opts QueueOptions)
 		name: name, destination: d, opts: opts,
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}), abort: abort,
 		failures: health{log: log}, warnings: health{log: log}, overflows: health{log: log},
+		spoolHealth: spoolHealth{writes: health{log: log}, drops: health{log: log}, damage: health{log: log}},
 	}
 	q.room.L = &q.mu
-	go q.run(ctx)
+	if opts.Spool == nil {
+		go q.run(ctx)
+	} else {
+		q.missing = opts.Spool.Inherited()
+		go q.runSpooled(ctx)
+	}
 	return q
 }
 
@@ -115,7 +128,11 @@ func (q *Queue) Push(spans []*span.Span) {
 }
 
 func (q *Queue) worthWaiting() bool {
-	return !q.closed && (q.failure == nil || time.Since(q.failingSince) < blockPatience)
+	return !q.closed && !q.longFailing()
+}
+
+func (q *Queue) longFailing() bool {
+	return q.failure != nil && time.Since(q.failingSince) >= blockPatience
 }
 
 func (q *Queue) whyStuck(otherwise error) error {
@@ -134,7 +151,8 @@ func (q *Queue) nudge() {
 
 // Close sends what is queued and closes the destination. It gives up when ctx
 // ends, or after one last try if the destination is unreachable. The error
-// covers every span that went missing in the queue's life.
+// covers every span that went missing in the queue's life, which those left in a
+// spool have not.
 func (q *Queue) Close(ctx context.Context) error {
 	q.mu.Lock()
 	if !q.closed {
@@ -146,6 +164,9 @@ func (q *Queue) Close(ctx context.Context) error {
 
 	finished := q.await(ctx)
 	defer q.abort()
+	if q.opts.Spool != nil {
+		finished = q.awaitSpool()
+	}
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -155,7 +176,7 @@ func (q *Queue) Close(ctx context.Context) error {
 		if !finished || cause == nil {
 			cause = errNoAnswer
 		}
-		return fmt.Errorf("%s did not reach %s: %w", words.Count(q.missing, "span"), q.name, oneLine{q.whyStuck(cause)})
+		return fmt.Errorf("%s did not reach %s: %w", words.Count(q.missing, "span"), q.name, oneLine{cmp.Or(q.spoolLoss, q.whyStuck(cause))})
 	case !finished:
 		return fmt.Errorf("closing %s: %w", q.name, context.Cause(ctx))
 	case q.closeErr != nil:
@@ -194,15 +215,20 @@ func (q *Queue) run(ctx context.Context) {
 		if !q.deliver(ctx, batch) {
 			break
 		}
-		q.mu.Lock()
-		q.backlog.release(bytes)
-		q.room.Broadcast()
-		q.mu.Unlock()
+		q.release(bytes)
 	}
 	err := q.destination.Close(ctx)
 	q.mu.Lock()
 	q.closeErr = err
 	q.mu.Unlock()
+}
+
+// release frees bytes of the backlog, and wakes whoever waits for room.
+func (q *Queue) release(bytes int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.backlog.release(bytes)
+	q.room.Broadcast()
 }
 
 // gather waits until a batch is due, and reports whether there is one.
@@ -241,6 +267,7 @@ func (q *Queue) deliver(ctx context.Context, batch []*span.Span) bool {
 		}
 		q.record(len(batch), result)
 		q.report(result)
+		q.reportSpool()
 		if batch = result.Retry; len(batch) == 0 {
 			return true
 		}

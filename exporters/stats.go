@@ -2,8 +2,8 @@ package exporters
 
 // Stats tell how a destination has fared since kinspan started.
 type Stats struct {
-	// Sent spans arrived, Dropped ones found no room, and Refused ones were
-	// turned down for good. Retries counts attempts that had to be repeated.
+	// Sent spans arrived, Dropped ones found no room or were damaged, and Refused
+	// ones were turned down for good. Retries counts attempts to be repeated.
 	Sent, Dropped, Refused, Retries uint64
 	// Waiting counts the spans in memory and in the spool.
 	Waiting int
@@ -13,6 +13,8 @@ type Stats struct {
 	Damaged uint64
 	// Failing is set while the latest attempt was a failure.
 	Failing bool
+	// SpoolFailing is set while spans wait in memory because the disk refuses them.
+	SpoolFailing bool
 }
 
 // Stats may be called from any goroutine.
@@ -21,6 +23,12 @@ func (q *Queue) Stats() Stats {
 	defer q.mu.Unlock()
 	stats := q.stats
 	stats.Dropped = uint64(q.dropped)
-	stats.Waiting = q.missing - q.dropped - int(stats.Refused)
+	if q.opts.Spool != nil {
+		disk := q.opts.Spool.State()
+		stats.Dropped += uint64(disk.Dropped + disk.Unreadable)
+		stats.SpoolBytes, stats.SpoolLimit = disk.Bytes, disk.Limit
+		stats.Damaged, stats.SpoolFailing = uint64(disk.Damaged), disk.WriteErr != nil
+	}
+	stats.Waiting = max(q.missing-int(stats.Dropped+stats.Refused), 0)
 	return stats
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/kinspan/kinspan/exporters"
 	"github.com/kinspan/kinspan/exporters/jsonl"
 	"github.com/kinspan/kinspan/exporters/otlp"
+	"github.com/kinspan/kinspan/exporters/spool"
 )
 
 // How long the last spans may take. A backend that doesn't answer must not hold
@@ -33,12 +35,12 @@ type queue struct {
 	patience time.Duration
 }
 
-func (d *destinations) add(role, name string, to exporters.Destination, patience time.Duration) {
-	d.queues = append(d.queues, queue{exporters.NewQueue(name, to, d.log, d.options), role, patience})
+func (d *destinations) add(role, name string, to exporters.Destination, options exporters.QueueOptions, patience time.Duration) {
+	d.queues = append(d.queues, queue{exporters.NewQueue(name, to, d.log, options), role, patience})
 }
 
 func (d *destinations) addTerminal(to exporters.Destination) {
-	d.add("terminal", "the terminal", to, localPatience)
+	d.add("terminal", "the terminal", to, d.options, localPatience)
 }
 
 // stats are keyed by role: backend, file or terminal.
@@ -52,20 +54,41 @@ func (d *destinations) stats() map[string]exporters.Stats {
 
 // addFromFlags opens the backend and the file. The file comes last, so that no other mistake costs its content.
 func (d *destinations) addFromFlags(ctx context.Context, flags *traceFlags, openFile func(string) (*jsonl.Writer, error)) error {
+	if flags.outputFiles < 0 {
+		return errors.New("--output-files is negative: give how many rotated files to keep, or 0 for none")
+	}
 	if otlp.Configured(flags.otlp) {
-		backend, err := otlp.New(ctx, flags.otlp)
-		if err != nil {
+		if err := d.addBackend(ctx, flags); err != nil {
 			return err
 		}
-		d.add("backend", backend.String(), backend, backendPatience)
+	} else if flags.spool != "" {
+		return errors.New("the spool holds spans for a backend, but there is none: give --endpoint, or leave out --spool")
 	}
 	if flags.output != "" {
 		file, err := openFile(flags.output)
 		if err != nil {
 			return err
 		}
-		d.add("file", flags.output, file, localPatience)
+		file.RotateAt(flags.outputSize, flags.outputFiles)
+		d.add("file", flags.output, file, d.options, localPatience)
 	}
+	return nil
+}
+
+func (d *destinations) addBackend(ctx context.Context, flags *traceFlags) error {
+	settings := flags.otlp
+	settings.Headers = flags.headers
+	backend, err := otlp.New(ctx, settings)
+	if err != nil {
+		return err
+	}
+	options := d.options
+	if flags.spool != "" {
+		if options.Spool, err = spool.Open(flags.spool, flags.spoolSize); err != nil {
+			return errors.Join(err, backend.Close(ctx))
+		}
+	}
+	d.add("backend", backend.String(), backend, options, backendPatience)
 	return nil
 }
 

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,8 +23,13 @@ const (
 	defaultTimeout = 10 * time.Second
 )
 
-// Options are the values of the flags. Either may be empty.
-type Options struct{ Endpoint, Protocol string }
+// Options may all be empty.
+type Options struct {
+	// Endpoint and Protocol win over the variables.
+	Endpoint, Protocol string
+	// Headers yield to those of the same name in the HEADERS variable.
+	Headers map[string]string
+}
 
 // Configured reports whether a flag or a variable names an endpoint.
 func Configured(opts Options) bool {
@@ -76,6 +83,9 @@ func loadConfig(opts Options) (c config, err error) {
 		return c, err
 	}
 	if c.headers, err = parseHeaders(variable("HEADERS")); err != nil {
+		return c, err
+	}
+	if err = addMissingHeaders(c.headers, opts.Headers); err != nil {
 		return c, err
 	}
 	if c.gzip, err = parseChoice(variable("COMPRESSION"), "gzip", "none", false); err != nil {
@@ -180,9 +190,25 @@ func parseHeaders(s setting) (map[string]string, error) {
 		if !found || err != nil || !headerName.MatchString(name) || !headerValue.MatchString(value) {
 			return nil, fmt.Errorf("%s: entry %d is malformed; write name=value,name=value in printable ASCII, with %%2C for a comma and %%25 for a percent sign", s.name, i+1)
 		}
-		headers[name] = value
+		headers[strings.ToLower(name)] = value
 	}
 	return headers, nil
+}
+
+func addMissingHeaders(headers, defaults map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(defaults)) {
+		switch {
+		case !headerName.MatchString(name):
+			// It may be a whole header, with its token.
+			return errors.New("a configured header's name is malformed: use letters, digits, '-', '_' and '.'")
+		case !headerValue.MatchString(defaults[name]):
+			return fmt.Errorf("the configured header %s is malformed: write its value in printable ASCII, on one line", name)
+		}
+		if _, given := headers[strings.ToLower(name)]; !given {
+			headers[strings.ToLower(name)] = defaults[name]
+		}
+	}
+	return nil
 }
 
 // fileFault leaves out a path that is really a key, pasted in its place.

@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,8 +43,8 @@ func TestEndpoints(t *testing.T) {
 		{Options{Endpoint: "127.0.0.1:4317"}, variables{"INSECURE": "true", "TRACES_INSECURE": "false"}, "grpc https://127.0.0.1:4317"},
 		{Options{Endpoint: "https://h.test"}, variables{"INSECURE": "true"}, "grpc https://h.test"},
 		{Options{Endpoint: "HTTP://h.test:4318/"}, nil, "http/protobuf http://h.test:4318/v1/traces"},
-		{Options{"http://h.test:4318", "grpc"}, variables{"PROTOCOL": "nonsense", "TRACES_ENDPOINT": "://"}, "grpc http://h.test:4318"},
-		{Options{"https://h.test/in", "http/protobuf"}, nil, "http/protobuf https://h.test/in"},
+		{Options{Endpoint: "http://h.test:4318", Protocol: "grpc"}, variables{"PROTOCOL": "nonsense", "TRACES_ENDPOINT": "://"}, "grpc http://h.test:4318"},
+		{Options{Endpoint: "https://h.test/in", Protocol: "http/protobuf"}, nil, "http/protobuf https://h.test/in"},
 		{Options{}, variables{"ENDPOINT": "https://h.test/otlp/", "PROTOCOL": "http/protobuf"}, "http/protobuf https://h.test/otlp/v1/traces"},
 		{Options{}, variables{"ENDPOINT": "http://h.test:4318/v1/traces"}, "http/protobuf http://h.test:4318/v1/traces"},
 		{Options{}, variables{"ENDPOINT": "http://other.test", "TRACES_ENDPOINT": "http://h.test:4318/in"}, "http/protobuf http://h.test:4318/in"},
@@ -56,6 +57,15 @@ func TestEndpoints(t *testing.T) {
 				t.Errorf("got %s %s, TLS %v", got.protocol, got.url, got.tls != nil)
 			}
 		})
+	}
+}
+
+func TestConfiguredHeadersYieldToTheVariable(t *testing.T) {
+	variables{"HEADERS": "AUTHORIZATION=variable"}.set(t)
+	got, err := loadConfig(Options{Endpoint: "localhost:1", Headers: map[string]string{"Authorization": "file", "Tenant": "100%"}})
+	must(t, err)
+	if want := map[string]string{"authorization": "variable", "tenant": "100%"}; !maps.Equal(got.headers, want) {
+		t.Errorf("got %v", got.headers)
 	}
 }
 
@@ -77,8 +87,10 @@ func TestBadSettings(t *testing.T) {
 		{Options{Endpoint: "http://user:SECRET@localhost"}, nil, "holds credentials"},
 		{Options{Endpoint: "http://localhost?key=SECRET"}, nil, "has a query"},
 		{Options{Endpoint: "http://localhost/v1/traces"}, nil, "--protocol http/protobuf"},
-		{Options{"localhost:1", "http/json"}, nil, "use grpc or http/protobuf"},
+		{Options{Endpoint: "localhost:1", Protocol: "http/json"}, nil, "use grpc or http/protobuf"},
 		{Options{}, variables{"TRACES_ENDPOINT": "a b:1"}, "TRACES_ENDPOINT is not a URL"},
+		{Options{Endpoint: "localhost:1", Headers: map[string]string{"Token: SECRET": ""}}, nil, "name is malformed"},
+		{Options{Endpoint: "localhost:1", Headers: map[string]string{"Token": "SECRET\n"}}, nil, "Token is malformed"},
 		{local, variables{"COMPRESSION": "zs\ntd"}, "use gzip or none"},
 		{local, variables{"TIMEOUT": "10s"}, "milliseconds"},
 		{local, variables{"INSECURE": "yes"}, "use true or false"},

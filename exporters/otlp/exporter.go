@@ -17,6 +17,7 @@ import (
 
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/exporters"
+	"github.com/kinspan/kinspan/exporters/internal/wire"
 	"github.com/kinspan/kinspan/exporters/internal/words"
 )
 
@@ -100,12 +101,12 @@ func (e *Exporter) String() string { return e.config.url.String() }
 // *exporters.SendError.
 func (e *Exporter) Send(ctx context.Context, spans []*span.Span) error {
 	var result exporters.SendError
-	for r := range requests(spans) {
-		o := e.upload(ctx, r.resources)
+	for r := range wire.Requests(spans, wire.MaxRequestBytes) {
+		o := e.upload(ctx, r.Resources)
 		if o.err == nil {
 			continue
 		}
-		lost := len(r.spans)
+		lost := len(r.Spans)
 		if o.accepted {
 			lost = int(min(o.rejected, int64(lost)))
 		}
@@ -114,7 +115,7 @@ func (e *Exporter) Send(ctx context.Context, spans []*span.Span) error {
 			result.Err = e.withoutSecrets(o.err)
 		}
 		if o.retry {
-			result.Retry, result.After, result.Unreachable = r.fromHere, o.after, o.unreachable
+			result.Retry, result.After, result.Unreachable = r.FromHere, o.after, o.unreachable
 			break
 		}
 		result.Lost += lost

@@ -26,13 +26,14 @@ import (
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/exporters"
 	"github.com/kinspan/kinspan/exporters/internal/spantest"
+	"github.com/kinspan/kinspan/exporters/internal/wire"
 )
 
 const anyPort = "127.0.0.1:0"
 
 func connect(t testing.TB, endpoint, protocol string) *Exporter {
 	t.Helper()
-	e, err := New(t.Context(), Options{endpoint, protocol})
+	e, err := New(t.Context(), Options{Endpoint: endpoint, Protocol: protocol})
 	must(t, err)
 	t.Cleanup(func() { must(t, e.Close(context.Background())) })
 	return e
@@ -268,8 +269,8 @@ func BenchmarkEncode(b *testing.B) {
 	spans := spantest.Typical(1000)
 	b.ReportAllocs()
 	for b.Loop() {
-		for r := range requests(spans) {
-			_, err := proto.Marshal(&collectorpb.ExportTraceServiceRequest{ResourceSpans: r.resources})
+		for r := range wire.Requests(spans, wire.MaxRequestBytes) {
+			_, err := proto.Marshal(&collectorpb.ExportTraceServiceRequest{ResourceSpans: r.Resources})
 			must(b, err)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package wire holds what the protobuf and JSON forms of OTLP must agree on.
+// Package wire holds OTLP's protobuf form, and what its JSON form must agree on.
 package wire
 
 import (

@@ -1,4 +1,4 @@
-package otlp
+package wire
 
 import (
 	"iter"
@@ -9,12 +9,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kinspan/kinspan/collector/span"
-	"github.com/kinspan/kinspan/exporters/internal/wire"
 )
 
 const (
-	// The margin is for gzip, which can grow what it cannot compress.
-	maxRequestBytes = wire.MaxBytes - 4<<10
+	// MaxRequestBytes leaves a margin for gzip, which can grow what it cannot compress.
+	MaxRequestBytes = MaxBytes - 4<<10
 	// Together these fit any one span into a request.
 	maxSpanBytes     = 768 << 10
 	maxResourceBytes = 128 << 10
@@ -23,18 +22,19 @@ const (
 	resourceFraming = 32
 )
 
-type request struct {
-	resources []*tracepb.ResourceSpans
-	spans     []*span.Span
-	// fromHere is spans, and those of all later requests.
-	fromHere []*span.Span
+// Request is some spans, and their protobuf form.
+type Request struct {
+	Resources []*tracepb.ResourceSpans
+	Spans     []*span.Span
+	// FromHere is Spans, and those of all later requests.
+	FromHere []*span.Span
 }
 
-// requests converts one request's worth at a time, so that little is wasted on
-// a backend that is down.
-func requests(spans []*span.Span) iter.Seq[request] {
-	return func(yield func(request) bool) {
-		groups := wire.ByResource(spans)
+// Requests converts one request's worth at a time, so that little is wasted on
+// a backend that is down. Only a lone span exceeds limit, and none MaxRequestBytes.
+func Requests(spans []*span.Span, limit int) iter.Seq[Request] {
+	return func(yield func(Request) bool) {
+		groups := ByResource(spans)
 		rest := make([]*span.Span, 0, len(spans))
 		for _, group := range groups {
 			rest = append(rest, group.Spans...)
@@ -42,7 +42,7 @@ func requests(spans []*span.Span) iter.Seq[request] {
 		var resources []*tracepb.ResourceSpans
 		var count, size int
 		flush := func() bool {
-			r := request{resources, rest[:count], rest}
+			r := Request{resources, rest[:count], rest}
 			resources, rest, count, size = nil, rest[count:], 0, 0
 			return yield(r)
 		}
@@ -54,14 +54,14 @@ func requests(spans []*span.Span) iter.Seq[request] {
 			for _, s := range group.Spans {
 				message := convertSpan(s)
 				spanSize := shrinkSpan(message) + spanFraming
-				if size+resourceSize+spanSize > maxRequestBytes {
+				if count > 0 && size+resourceSize+spanSize > limit {
 					if !flush() {
 						return
 					}
 					scope = nil
 				}
 				if scope == nil {
-					scope = &tracepb.ScopeSpans{Scope: &commonpb.InstrumentationScope{Name: wire.Scope}}
+					scope = &tracepb.ScopeSpans{Scope: &commonpb.InstrumentationScope{Name: Scope}}
 					resources = append(resources, &tracepb.ResourceSpans{Resource: resource, ScopeSpans: []*tracepb.ScopeSpans{scope}})
 					size += resourceSize
 				}

@@ -1,4 +1,4 @@
-package otlp
+package wire
 
 import (
 	"go.opentelemetry.io/otel/attribute"
@@ -6,7 +6,6 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 
 	"github.com/kinspan/kinspan/collector/span"
-	"github.com/kinspan/kinspan/exporters/internal/wire"
 )
 
 // convertSpan checks every string again: one bad byte would cost a whole request.
@@ -15,9 +14,9 @@ func convertSpan(s *span.Span) *tracepb.Span {
 		TraceId:            s.Trace[:],
 		SpanId:             s.ID[:],
 		Name:               span.Valid(s.Name),
-		Kind:               tracepb.Span_SpanKind(wire.Kind(s)),
-		StartTimeUnixNano:  wire.Nanos(s.Start),
-		EndTimeUnixNano:    wire.Nanos(s.End),
+		Kind:               tracepb.Span_SpanKind(Kind(s)),
+		StartTimeUnixNano:  Nanos(s.Start),
+		EndTimeUnixNano:    Nanos(s.End),
 		Attributes:         convertAttributes(s.Attributes),
 		DroppedEventsCount: uint32(s.DroppedEvents),
 	}
@@ -27,7 +26,7 @@ func convertSpan(s *span.Span) *tracepb.Span {
 	for _, event := range s.Events {
 		message.Events = append(message.Events, &tracepb.Span_Event{
 			Name:         span.Valid(event.Name),
-			TimeUnixNano: wire.Nanos(event.Time),
+			TimeUnixNano: Nanos(event.Time),
 			Attributes:   convertAttributes(event.Attributes),
 		})
 	}
@@ -39,7 +38,7 @@ func convertSpan(s *span.Span) *tracepb.Span {
 		})
 	}
 	if s.Failed {
-		message.Status = &tracepb.Status{Code: wire.StatusError, Message: span.Valid(s.Message)}
+		message.Status = &tracepb.Status{Code: StatusError, Message: span.Valid(s.Message)}
 	}
 	return message
 }

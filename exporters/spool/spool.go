@@ -1,0 +1,199 @@
+// Package spool keeps spans on disk, in order, until they have been sent.
+// docs/exporters.md describes the format.
+package spool
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/span"
+)
+
+const (
+	// minLimit has room for the largest record.
+	minLimit = maxRecordBytes
+	// A segment is what is dropped at a time.
+	minSegments     = 16
+	maxSegmentBytes = 4 << 20
+	// batchBytes keeps a batch within one request, which is all that a crash can repeat.
+	batchBytes = 512 << 10
+)
+
+// State is how a spool stands. Its counts begin when it is opened.
+type State struct {
+	Bytes, Limit int64
+	// Dropped spans found no room. Unreadable ones are known to have been lost to damage.
+	Dropped, Unreadable int
+	// Damaged counts the stretches of its files that were skipped.
+	Damaged int
+	// WriteErr is why spans are waiting in memory, if any are.
+	WriteErr error
+}
+
+// Spool may be added to by one goroutine while another takes from it.
+type Spool struct {
+	folder    *folder
+	inherited int
+	// published lets State answer while the disk is stalled.
+	published atomic.Pointer[State]
+
+	mu              sync.Mutex
+	state           State
+	spans, findings lane
+	// The sequence numbers of the latest records to be added, and put in a batch.
+	added, taken uint64
+	retry        *time.Timer
+	closed       bool
+}
+
+// Open creates or reopens the spool at path, to hold up to limit bytes.
+func Open(path string, limit int64) (*Spool, error) {
+	s, err := open(path, limit)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s as the spool: %w", span.Printable(path), err)
+	}
+	return s, nil
+}
+
+func open(path string, limit int64) (*Spool, error) {
+	if limit < minLimit {
+		return nil, fmt.Errorf("a size of %d bytes is too small: give at least %dMiB", limit, minLimit>>20)
+	}
+	f, err := openFolder(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Spool{folder: f, state: State{Limit: limit}}
+	s.spans = lane{kind: spansKind, folder: f, state: &s.state}
+	s.findings = lane{kind: findingsKind, folder: f, state: &s.state}
+	s.mu.Lock()
+	defer s.unlock()
+	if err := s.recover(); err != nil {
+		return nil, errors.Join(err, f.close())
+	}
+	s.release()
+	s.inherited = s.unsentOnDisk()
+	return s, nil
+}
+
+// lanes are in the order in which they give way.
+func (s *Spool) lanes() [2]*lane { return [...]*lane{&s.spans, &s.findings} }
+
+func (s *Spool) recover() error {
+	entries, err := s.folder.list()
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if kind, number := parseName(entry.Name()); kind == sentKind {
+			if s.folder.sentMark != "" {
+				_ = s.folder.Remove(s.folder.sentMark)
+			}
+			s.folder.sentMark, s.taken, s.added = entry.Name(), number, number
+		}
+	}
+	for _, l := range s.lanes() {
+		for _, entry := range entries {
+			if kind, first := parseName(entry.Name()); kind == l.kind {
+				last, err := l.adopt(entry.Name(), s.taken)
+				if err != nil {
+					return err
+				}
+				s.added = max(s.added, first, last)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Spool) unlock() {
+	s.published.Store(new(s.state))
+	s.mu.Unlock()
+}
+
+// String is the folder, fit for a log.
+func (s *Spool) String() string { return span.Printable(s.folder.Name()) }
+
+// Inherited counts the spans that were waiting when it was opened.
+func (s *Spool) Inherited() int { return s.inherited }
+
+// State never blocks, and may be called from any goroutine.
+func (s *Spool) State() State { return *s.published.Load() }
+
+// Take returns the oldest spans, if there are any. Release must follow before the
+// next Take. An error, a lack of descriptors or memory, is worth a later try.
+func (s *Spool) Take() (batch []*span.Span, err error) {
+	s.mu.Lock()
+	defer s.unlock()
+	for bytes := 0; ; {
+		from, r, err := s.oldest()
+		switch {
+		case len(batch) > 0 && (r == nil || bytes+len(r) > batchBytes):
+			return batch, nil
+		case err != nil:
+			return nil, err
+		case r == nil:
+			s.release() // damage may have left files with nothing to send
+			return nil, nil
+		}
+		if spans, err := r.decode(); err == nil {
+			batch, bytes = append(batch, spans...), bytes+len(r)
+		} else {
+			s.state.Damaged++
+			s.state.Unreadable += r.spans()
+		}
+		s.taken = r.sequence()
+		from.take()
+	}
+}
+
+func (s *Spool) oldest() (from *lane, oldest record, err error) {
+	for _, l := range s.lanes() {
+		r, err := l.peek(s.taken)
+		if err != nil {
+			return nil, nil, err
+		}
+		if r != nil && (oldest == nil || r.sequence() < oldest.sequence()) {
+			from, oldest = l, r
+		}
+	}
+	return from, oldest, nil
+}
+
+// Release forgets the spans that were taken. Without it, the next Open has them again.
+func (s *Spool) Release() {
+	s.mu.Lock()
+	defer s.unlock()
+	s.folder.markSent(s.taken)
+	s.release()
+}
+
+func (s *Spool) release() {
+	for _, l := range s.lanes() {
+		l.release(s.taken)
+	}
+	if s.unwrittenBytes() == 0 {
+		s.state.WriteErr = nil
+	}
+}
+
+func (s *Spool) unsentOnDisk() int { return s.spans.unsentOnDisk() + s.findings.unsentOnDisk() }
+
+// Close returns how many spans stay on disk for the next Open.
+func (s *Spool) Close() (kept int, err error) {
+	s.mu.Lock()
+	defer s.unlock()
+	s.closed = true
+	s.flush()
+	if s.retry != nil {
+		s.retry.Stop()
+	}
+	for _, l := range s.lanes() {
+		l.stopReading()
+		l.stopWriting()
+	}
+	return s.unsentOnDisk(), s.folder.close()
+}
