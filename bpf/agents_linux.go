@@ -32,26 +32,49 @@ type agents struct {
 type rule struct {
 	selector.Selector
 	number uint32
+	// given is the selector as the user wrote it.
+	given selector.Selector
+	// spent is set for a pid that was adopted earlier, and may since have gone to a stranger.
+	spent bool
 }
 
-func newAgents(selectors []selector.Selector) (a *agents, err error) {
+// newAgents checks the selectors. Those that earlier has too keep their numbers, and so their agents.
+func newAgents(selectors []selector.Selector, earlier *agents, names *agentNames) (a *agents, err error) {
 	if len(selectors) > maxSelectors {
 		return nil, fmt.Errorf("%d selectors are too many: the limit is %d", len(selectors), maxSelectors)
 	}
 	a = new(agents)
-	for i, s := range selectors {
+	for _, s := range selectors {
+		number, kept := earlier.numberOf(s)
+		spent := kept && s.Kind == selector.PID
 		values, err := a.spellings(s)
-		if err != nil {
+		if err != nil && !spent {
 			return nil, fmt.Errorf("%v: %w", s, err)
+		}
+		if !kept {
+			number = names.add(s.AgentName())
 		}
 		for _, value := range values {
 			if len(value) > maxSelectorSize {
 				return nil, fmt.Errorf("%v: longer than the limit of %d bytes", s, maxSelectorSize)
 			}
-			a.rules = append(a.rules, rule{selector.Selector{Kind: s.Kind, Value: value}, uint32(i + 1)})
+			a.rules = append(a.rules, rule{selector.Selector{Kind: s.Kind, Value: value}, number, s, spent})
 		}
 	}
 	return a, nil
+}
+
+func (a *agents) numberOf(s selector.Selector) (number uint32, found bool) {
+	if a != nil {
+		if i := slices.IndexFunc(a.rules, func(r rule) bool { return r.given == s }); i >= 0 {
+			return a.rules[i].number, true
+		}
+	}
+	return 0, false
+}
+
+func (a *agents) has(number uint32) bool {
+	return slices.ContainsFunc(a.rules, func(r rule) bool { return r.number == number })
 }
 
 // spellings checks a selector against this host, and returns the values that stand for it.
@@ -65,6 +88,8 @@ func (a *agents) spellings(s selector.Selector) (values []string, err error) {
 			return []string{given, target}, nil
 		}
 		return []string{given}, err
+	case selector.Pod:
+		return nil, errors.New("pods can't be selected on this host")
 	case selector.Unit, selector.Cgroup:
 		if a.cgroups, err = findCgroups(); err != nil {
 			return nil, err
@@ -83,6 +108,9 @@ func checkPID(value string) error {
 	case os.Getpid():
 		return errors.New("that is kinspan itself: give the agent's pid")
 	case pid:
+		if runState(procPath(pid, "stat")) == 'Z' && statusField(pid, "Threads") <= 1 {
+			return errors.New("that process has exited")
+		}
 		return nil
 	default:
 		return fmt.Errorf("that is a thread: give its process, %d", leader)
@@ -109,16 +137,7 @@ func (a *agents) adopt(p *probes, c *census) ([]event.Event, error) {
 	if err := a.install(p); err != nil {
 		return nil, fmt.Errorf("give the selectors to the kernel: %w", err)
 	}
-	events, err := a.adoptRunning(p, c, first)
-	if err != nil {
-		return nil, err
-	}
-	for _, r := range a.rules {
-		if r.Kind == selector.PID && !slices.ContainsFunc(events, func(e event.Event) bool { return r.Matches(e.Head().Process.PID, event.Program{}) }) {
-			return nil, fmt.Errorf("%v: that process has exited", r.Selector)
-		}
-	}
-	return events, nil
+	return a.adoptRunning(p, c, first)
 }
 
 func (a *agents) adoptRunning(p *probes, c *census, adopted []event.Event) ([]event.Event, error) {
@@ -170,18 +189,20 @@ func (a *agents) match(pid int) uint32 {
 		cgroup = a.cgroups.of(pid)
 	}
 	for _, r := range a.rules {
-		if r.Matches(pid, program) || inCgroup(r.Selector, cgroup) {
+		if r.Matches(pid, program) && !r.spent || inCgroup(r.Selector, cgroup) {
 			return r.number
 		}
 	}
 	return 0
 }
 
-func (a *agents) install(p *probes) (err error) {
+// keys are the selectors as the kernel looks them up.
+func (a *agents) keys() map[traceSelectorKey]uint32 {
+	keys := map[traceSelectorKey]uint32{}
 	put := func(kind traceSelectorKind, text string, number uint32) {
 		key := traceSelectorKey{Kind: uint8(kind)}
 		copy(key.Text[:], text)
-		err = errors.Join(err, p.Selectors.Put(key, number))
+		keys[key] = number
 	}
 	for _, name := range argv.Interpreters() {
 		put(traceSelectorKindSELECT_INTERPRETER, name, 1)
@@ -200,7 +221,14 @@ func (a *agents) install(p *probes) (err error) {
 			put(traceSelectorKindSELECT_CGROUP, deepestFirst(r.Value), r.number)
 		}
 	}
-	return errors.Join(err, p.SelectByProgram.Set(a.byProgram()), p.SelectByCgroup.Set(a.byCgroup()))
+	return keys
+}
+
+func (a *agents) install(p *probes) (err error) {
+	for key, number := range a.keys() {
+		err = errors.Join(err, p.Selectors.Put(key, number))
+	}
+	return errors.Join(err, p.CgroupRoot.Set(a.cgroups.rootID), p.SelectByProgram.Set(a.byProgram()), p.SelectByCgroup.Set(a.byCgroup()))
 }
 
 func deepestFirst(path string) string {

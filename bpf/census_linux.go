@@ -89,6 +89,12 @@ func (c *census) settle() *event.Census {
 	return counted
 }
 
+// restart drops a count that is under way, since the traced set is about to change.
+func (c *census) restart() {
+	c.requested = c.requested || c.result != nil
+	c.result, c.counted, c.exited, c.last = nil, nil, nil, c.decoder.clock.now()
+}
+
 // adopt appends an event for each process that the kernel takes in, until it finds no more.
 func (c *census) adopt(events []event.Event) ([]event.Event, error) {
 	seen := map[event.ID]bool{}
@@ -110,7 +116,9 @@ func (c *census) adopt(events []event.Event) ([]event.Event, error) {
 
 func (c *census) count(include func(traceCensusProcess) bool) (*event.Census, error) {
 	counted := &event.Census{Since: c.decoder.clock.now()}
+	c.probes.iterating.Lock()
 	processes, err := iterate[traceCensusProcess](c.probes.processes)
+	c.probes.iterating.Unlock()
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +134,9 @@ func (c *census) count(include func(traceCensusProcess) bool) (*event.Census, er
 	for _, p := range processes {
 		id := idOf(p.Id)
 		counted.Processes = append(counted.Processes, event.Running{
-			ID: id, ParentPID: int(p.Parent), Agent: idOf(p.Agent), AgentName: c.decoder.agentName(p.Selector),
+			ID: id, ParentPID: int(p.Parent), Agent: idOf(p.Agent), AgentName: c.decoder.names.of(p.Selector),
 			Program: describe(id.PID), User: c.decoder.users.lookUp(p.Uid), Descriptors: tables[id.PID],
+			Container: containerOf(id.PID),
 		})
 	}
 	counted.Time = c.decoder.clock.now()
@@ -135,7 +144,9 @@ func (c *census) count(include func(traceCensusProcess) bool) (*event.Census, er
 }
 
 func (c *census) tables() (map[int][]event.Descriptor, error) {
+	c.probes.iterating.Lock()
 	records, err := iterate[traceCensusFd](c.probes.fds)
+	c.probes.iterating.Unlock()
 	return tablesOf(records), err
 }
 

@@ -3,14 +3,19 @@ package bpf
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/selector"
+	"github.com/kinspan/kinspan/container"
 )
 
 // cgroups is the version 2 hierarchy, which systemd also keeps on hybrid hosts.
@@ -19,20 +24,50 @@ type cgroups struct {
 	// top is the mount's own cgroup, as /proc/PID/cgroup would spell it.
 	top    string
 	rootID uint64
+	// home is the root of the collector's cgroup namespace, from the top of a mount that reaches above it.
+	home string
 }
 
+// findCgroups takes the mount that shows the most: in a pod, the host's beside the pod's own.
 func findCgroups() (cgroups, error) {
 	mounts, err := procfs.GetMounts()
 	if err != nil {
 		return cgroups{}, fmt.Errorf("list mounts: %w", err)
 	}
+	var widest cgroups
 	for _, mount := range mounts {
 		var stat unix.Stat_t
-		if mount.FSType == "cgroup2" && unix.Stat(mount.MountPoint, &stat) == nil {
-			return cgroups{mountPoint: mount.MountPoint, top: mount.Root, rootID: stat.Ino}, nil
+		if mount.FSType != "cgroup2" || unix.Stat(mount.MountPoint, &stat) != nil {
+			continue
+		}
+		if found := (cgroups{mountPoint: mount.MountPoint, top: mount.Root, rootID: stat.Ino}); widest.mountPoint == "" || found.height() > widest.height() {
+			widest = found
 		}
 	}
-	return cgroups{}, errors.New("--unit and --cgroup need cgroup version 2 mounted: mount it, or select by --name or --exe")
+	if widest.mountPoint == "" {
+		return cgroups{}, errors.New("--unit and --cgroup need cgroup version 2 mounted: mount it, or select by --name or --exe")
+	}
+	widest.home = widest.findHome()
+	return widest, nil
+}
+
+// height is how many levels the mount reaches above the collector's cgroup namespace.
+func (c cgroups) height() int { return strings.Count(c.top, "/..") }
+
+// findHome searches for the collector, since /proc hides the names above its namespace.
+func (c cgroups) findHome() string {
+	if c.height() == 0 {
+		return ""
+	}
+	candidates, _ := filepath.Glob(c.mountPoint + strings.Repeat("/*", c.height()))
+	own := cgroupOf(os.Getpid())
+	for _, folder := range candidates {
+		members := strings.Fields(string(readCapped(path.Join(folder, own, "cgroup.procs"), 1<<20)))
+		if slices.Contains(members, strconv.Itoa(os.Getpid())) {
+			return below(folder, c.mountPoint)
+		}
+	}
+	return ""
 }
 
 // below returns the part of name that is under top, or name itself.
@@ -45,13 +80,24 @@ func below(name, top string) string {
 
 // of returns a process's cgroup, from the top of the mount.
 func (c cgroups) of(pid int) string {
+	name := cgroupOf(pid)
+	if c.home != "" && name != "" {
+		return path.Join(c.home, name)
+	}
+	return below(name, c.top)
+}
+
+// cgroupOf returns a process's cgroup from the root of the collector's cgroup namespace, so it may start with "/..".
+func cgroupOf(pid int) string {
 	for line := range strings.Lines(string(readCapped(procPath(pid, "cgroup"), 64<<10))) {
 		if name, found := strings.CutPrefix(line, "0::"); found {
-			return below(strings.TrimSuffix(name, "\n"), c.top)
+			return strings.TrimSuffix(name, "\n")
 		}
 	}
 	return ""
 }
+
+func containerOf(pid int) event.Container { return container.InCgroup(cgroupOf(pid)) }
 
 // inCgroup is the twin of match_cgroup in select.h.
 func inCgroup(s selector.Selector, cgroup string) bool {

@@ -7,21 +7,20 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kinspan/kinspan/collector/event"
-	"github.com/kinspan/kinspan/collector/selector"
 )
 
 // decoder turns records into events.
 type decoder struct {
-	clock     *clock
-	users     *users
-	selectors []selector.Selector
+	clock *clock
+	users *users
+	names *agentNames
 	// tables holds entries until the record that they belong to arrives.
 	tables map[event.ID][]event.Descriptor
 	latest time.Time
 }
 
-func newDecoder(selectors []selector.Selector) *decoder {
-	return &decoder{clock: newClock(), users: newUsers(), selectors: selectors, tables: map[event.ID][]event.Descriptor{}}
+func newDecoder(names *agentNames) *decoder {
+	return &decoder{clock: newClock(), users: newUsers(), names: names, tables: map[event.ID][]event.Descriptor{}}
 }
 
 // decode returns nil for a record that is only a part of an event.

@@ -8,26 +8,21 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/container"
 )
-
-// agentName is for a selector's number in the kernel, which counts from 1.
-func (d *decoder) agentName(number uint32) string {
-	if number == 0 || int(number) > len(d.selectors) {
-		return ""
-	}
-	return d.selectors[number-1].AgentName()
-}
 
 func (d *decoder) adopt(h event.Header, in *cursor) event.Event {
 	r := take[traceAdoptRecord](in)
+	cgroup := in.walk(int(r.CgroupSize))
 	var program event.Program
 	if len(in.rest) > 0 {
 		program.Image = in.walk(len(in.rest))
 		program.Path = program.Image
 	}
 	return &event.Adopt{Header: h, Fresh: true, Running: event.Running{
-		ID: h.Process, ParentPID: int(r.Parent), Agent: h.Process, AgentName: d.agentName(r.Selector),
+		ID: h.Process, ParentPID: int(r.Parent), Agent: h.Process, AgentName: d.names.of(r.Selector),
 		Program: program, User: d.users.lookUp(r.Uid), Descriptors: d.takeTable(h.Process, r.Entries).Entries,
+		Container: container.InCgroup(cgroup),
 	}}
 }
 

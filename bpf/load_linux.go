@@ -21,9 +21,11 @@ type probes struct {
 	hooks          []*ebpf.Program
 	links          []link.Link
 	processes, fds *link.Iter
+	// iterating keeps the iterators open under a census, which may outlast the source.
+	iterating sync.Mutex
 }
 
-func loadProbes(options Options, agents *agents) (*probes, error) {
+func loadProbes(options Options) (*probes, error) {
 	spec, err := prepare(loadTrace)
 	if err != nil {
 		return nil, err
@@ -32,13 +34,9 @@ func loadProbes(options Options, agents *agents) (*probes, error) {
 	if err := spec.Assign(&specs); err != nil {
 		return nil, err
 	}
-	if options.ringSize != 0 {
-		spec.Maps["ring"].MaxEntries = options.ringSize
-	}
 	handlers, socketcalls := handlersFor(options.Families)
 	if err := errors.Join(
 		specs.CollectorPid.Set(uint32(os.Getpid())),
-		specs.CgroupRoot.Set(agents.cgroups.rootID),
 		specs.TracePipes.Set(options.Families.Has(event.Pipes)),
 		specs.TraceSockets.Set(options.Families.Has(event.Sockets)),
 		specs.Handlers.Set(handlers),
@@ -52,12 +50,9 @@ func loadProbes(options Options, agents *agents) (*probes, error) {
 		return nil, loadError(err)
 	}
 	// Exit comes first, so that nothing is added to the traced set that won't be removed.
-	p.hooks = []*ebpf.Program{p.OnExit, p.OnFork, p.OnExec, p.OnSignal, p.OnSysExit}
+	p.hooks = []*ebpf.Program{p.OnExit, p.OnFork, p.OnExec, p.OnCgroup, p.OnSignal, p.OnSysExit}
 	if options.Families.Has(event.Sockets) {
 		p.hooks = append(p.hooks, p.OnTcp)
-	}
-	if agents.byCgroup() {
-		p.hooks = append(p.hooks, p.OnCgroup)
 	}
 	if err := p.attach(); err != nil {
 		p.close()
@@ -105,6 +100,8 @@ func (p *probes) attach() (err error) {
 }
 
 func (p *probes) close() {
+	p.iterating.Lock()
+	defer p.iterating.Unlock()
 	// Each detach can wait out an RCU grace period, so they wait together.
 	var detached sync.WaitGroup
 	for _, l := range p.links {

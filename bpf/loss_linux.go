@@ -14,29 +14,30 @@ type lossWatch struct {
 	probes         *probes
 	clock          *clock
 	checked, asked time.Time
-	dropped        uint64
+	dropped        [traceLossLOSSES]uint64
 	missed         uint64
 }
 
-// check returns what was lost since the last call, or nil.
-func (w *lossWatch) check(now time.Time) *event.Lost {
-	before, since := w.dropped+w.missed, w.checked
-	w.checked = now
+var lossPlaces = [traceLossLOSSES]string{traceLossLOSS_RING_FULL: "ring", traceLossLOSS_TRACED_FULL: "traced_set"}
 
-	var losses [traceLossLOSSES]uint64
-	if w.probes.Losses.Get(&losses) == nil {
-		w.dropped = losses[traceLossLOSS_RING_FULL] + losses[traceLossLOSS_TRACED_FULL]
-	}
-	if now.Sub(w.asked) >= missesEvery {
-		if missed := w.misses(); missed > w.missed {
-			w.missed, since = missed, w.asked
+// check returns what was lost since the last call.
+func (w *lossWatch) check(now time.Time) (losses []*event.Lost) {
+	note := func(place string, seen *uint64, total uint64, since time.Time) {
+		if total > *seen {
+			losses = append(losses, &event.Lost{Header: event.Header{Time: now}, Place: place, Count: total - *seen, Since: since, Until: w.clock.now()})
+			*seen = total
 		}
+	}
+	var totals [traceLossLOSSES]uint64
+	_ = w.probes.Losses.Get(&totals)
+	for i, total := range totals {
+		note(lossPlaces[i], &w.dropped[i], total, w.checked)
+	}
+	if w.checked = now; now.Sub(w.asked) >= missesEvery {
+		note("reentry", &w.missed, w.misses(), w.asked)
 		w.asked = now
 	}
-	if count := w.dropped + w.missed - before; count > 0 {
-		return &event.Lost{Header: event.Header{Time: now}, Count: count, Since: since, Until: w.clock.now()}
-	}
-	return nil
+	return losses
 }
 
 // misses counts the times that the kernel skipped a program because it was

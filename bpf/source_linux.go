@@ -26,9 +26,6 @@ const (
 type Options struct {
 	Families  event.Families
 	Selectors []selector.Selector
-
-	// ringSize replaces the ring's size, for tests of loss.
-	ringSize uint32
 }
 
 // Source traces agents on the running kernel.
@@ -39,20 +36,25 @@ type Source struct {
 	decoder *decoder
 	census  *census
 	losses  lossWatch
+	agents  *agents
 	adopted []event.Event
+	// changes carries Select's work to Run, which closes stopped when it returns.
+	changes chan change
+	stopped chan struct{}
 }
 
 // Open starts tracing, and adopts the agents that already run.
 func Open(options Options) (_ *Source, err error) {
-	agents, err := newAgents(options.Selectors)
+	names := new(agentNames)
+	agents, err := newAgents(options.Selectors, nil, names)
 	if err != nil {
 		return nil, err
 	}
-	probes, err := loadProbes(options, agents)
+	probes, err := loadProbes(options)
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{probes: probes, decoder: newDecoder(options.Selectors)}
+	s := &Source{probes: probes, decoder: newDecoder(names), agents: agents, changes: make(chan change), stopped: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			s.Close()
@@ -86,9 +88,15 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 		deliver(e)
 	}
 	s.adopted = nil
+	defer close(s.stopped)
 	defer context.AfterFunc(ctx, func() { _ = s.reader.Flush() })()
 
 	for ctx.Err() == nil {
+		select {
+		case c := <-s.changes:
+			c.done <- s.reselect(c.selectors, deliver)
+		default:
+		}
 		counted := s.census.finished()
 		reached, err := s.drain(time.Now().Add(pollEvery), deliver)
 		if err != nil {
@@ -102,10 +110,11 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 		s.census.startIfDue(reached)
 		deliver(s.decoder.clock.tick(reached))
 	}
-	return s.finish(deliver)
+	return s.catchUp(deliver)
 }
 
-func (s *Source) finish(deliver func(event.Event)) error {
+// catchUp delivers all that has happened so far.
+func (s *Source) catchUp(deliver func(event.Event)) error {
 	for stop, reached := s.decoder.clock.now(), (time.Time{}); reached.Before(stop); {
 		var err error
 		if reached, err = s.drain(time.Now(), deliver); err != nil {
@@ -157,7 +166,7 @@ func isUrgent(e event.Event) bool {
 }
 
 func (s *Source) reportLoss(reached time.Time, deliver func(event.Event)) {
-	if lost := s.losses.check(reached); lost != nil {
+	for _, lost := range s.losses.check(reached) {
 		s.decoder.forgetTables()
 		s.census.request()
 		deliver(lost)

@@ -48,12 +48,14 @@ type traceAddress struct {
 }
 
 type traceAdoptRecord struct {
-	_        structs.HostLayout
-	Header   traceHeader
-	Parent   uint32
-	Uid      uint32
-	Selector uint32
-	Entries  int32
+	_          structs.HostLayout
+	Header     traceHeader
+	Parent     uint32
+	Uid        uint32
+	Selector   uint32
+	Entries    int32
+	CgroupSize uint32
+	Padding    uint32
 }
 
 type traceAttempt struct {

@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -55,14 +56,16 @@ func (v *view) resident(scope uint64) int {
 var errNoRoot = errors.New("no process is left in the file's scope")
 
 // reach names a file without opening it. Whatever links its path holds, it stays inside the traced process's root.
-func (v *view) reach(file event.File) (*os.File, error) {
+func (v *view) reach(file event.File) (*os.File, error) { return v.reachWith(file, 0) }
+
+func (v *view) reachWith(file event.File, flags uint64) (*os.File, error) {
 	root, err := unix.Open(procPath(v.resident(file.Scope), "root"), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, errNoRoot
 	}
 	defer unix.Close(root)
 	fd, err := unix.Openat2(root, file.Path, &unix.OpenHow{
-		Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS,
+		Flags: unix.O_PATH | unix.O_CLOEXEC | flags, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS,
 	})
 	if err != nil {
 		return nil, err
@@ -82,7 +85,7 @@ func (v *view) stat(file event.File) (fs.FileInfo, error) {
 func (v *view) File(file event.File) *event.FileInfo {
 	reached, err := v.reach(file)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
-		return &event.FileInfo{ClosedFolder: v.closedFolder(file)}
+		return &event.FileInfo{ClosedFolder: v.closedFolder(file), Dangling: v.linkTarget(file), MayHaveGone: v.folderJustChanged(file)}
 	}
 	if err != nil {
 		return nil
@@ -100,6 +103,31 @@ func (v *view) File(file event.File) *event.FileInfo {
 		info.Head = readHead(reached)
 	}
 	return info
+}
+
+func (v *view) linkTarget(file event.File) string {
+	link, err := v.reachWith(file, unix.O_NOFOLLOW)
+	if err != nil {
+		return ""
+	}
+	defer link.Close()
+	target := make([]byte, unix.PathMax)
+	length, _ := unix.Readlinkat(int(link.Fd()), "", target)
+	return string(target[:max(length, 0)])
+}
+
+// lookLag is more than the time from a failure to the look at its file.
+const lookLag = 3 * time.Second
+
+// folderJustChanged looks at the nearest folder on the path that exists.
+func (v *view) folderJustChanged(file event.File) bool {
+	for len(file.Path) > 1 {
+		file.Path = path.Dir(file.Path)
+		if stat, err := v.stat(file); err == nil {
+			return time.Since(stat.ModTime()).Abs() < lookLag
+		}
+	}
+	return false
 }
 
 func readHead(reached *os.File) []byte {

@@ -189,18 +189,22 @@ func (v *view) Holders(object event.Object) (holders []event.Holder) {
 func (v *view) Flow(object event.Object) event.Flow {
 	for _, f := range v.withInode(object.Number) {
 		if isObject(f, object) {
-			return event.Flow{Full: f.Full != 0, Written: f.Written, Drained: f.Drained}
+			return event.Flow{Full: f.Full != 0, Tapped: f.IsSocket == 0 && f.Drained != 0, Written: f.Written, Drained: f.Drained}
 		}
 	}
 	return event.Flow{}
 }
 
-func (v *view) Bound(address event.Address) (holders []event.Holder) {
+func (v *view) socketsAt(address event.Address) []traceLiveFile {
 	wanted := traceAddress{Netns: uint32(address.Scope), Port: address.IP.Port()}
 	if copy(wanted.Bytes[:], address.Path); wanted.Bytes[0] == '@' {
 		wanted.Bytes[0] = 0
 	}
-	for _, f := range v.list(question{address: wanted}) {
+	return v.list(question{address: wanted})
+}
+
+func (v *view) Bound(address event.Address) (holders []event.Holder) {
+	for _, f := range v.socketsAt(address) {
 		if h := holderOf(f); h.Address != nil && h.Address.Transport() == address.Transport() {
 			holders = append(holders, h)
 		}

@@ -130,19 +130,25 @@ func (b *blocked) onSocketOrPipe(file traceLiveFile, way event.End, polled bool)
 
 // peerOf is the process at the other end of a connection, if that is on this host.
 func (b *blocked) peerOf(socket event.Descriptor, local, remote event.Address) int {
-	peers := b.view.Holders(socket.Peer)
-	if remote.IP.IsValid() && remote.IP.Addr() != local.IP.Addr() && !remote.IP.Addr().IsLoopback() {
-		return 0
+	if peers := b.view.Holders(socket.Peer); len(peers) > 0 {
+		return peers[0].PID
 	}
+	isRemote := remote.IP.IsValid() && remote.IP.Addr() != local.IP.Addr() && !remote.IP.Addr().IsLoopback()
 	// Each port costs a pass over the host's files, so a server's many clients go unnamed.
-	if len(peers) == 0 && remote.String() != "" && b.view.portsSearched < maxPortSearches {
-		b.view.portsSearched++
-		peers = b.view.Bound(remote)
-	}
-	if len(peers) == 0 {
+	if isRemote || remote.String() == "" || b.view.portsSearched >= maxPortSearches {
 		return 0
 	}
-	return peers[0].PID
+	b.view.portsSearched++
+	listener := 0
+	for _, f := range b.view.socketsAt(remote) {
+		if local.IP.IsValid() && addressOf(f.Remote).IP.Port() == local.IP.Port() {
+			return int(f.Pid)
+		}
+		if listener == 0 && descriptorOf(f.Descriptor).Kind == event.Listener {
+			listener = int(f.Pid)
+		}
+	}
+	return listener // it has yet to accept
 }
 
 const maxPortSearches = 4

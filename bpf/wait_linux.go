@@ -192,20 +192,6 @@ func (b *blocked) forChild(local int) []event.Wait {
 
 func fdInfoPath(pid, fd int) string { return procPath(pid, "fdinfo/"+strconv.Itoa(fd)) }
 
-// locking finds the holder by its descriptor, since the process that took a lock may have left it to a child.
-func (b *blocked) locking() []event.Wait {
-	wait := event.Wait{Kind: event.ForLock, What: fdTarget(b.pid, b.fd(0))}
-	if stat, err := os.Stat(fdPath(b.pid, b.fd(0))); err == nil {
-		for _, h := range b.view.openers(stat) {
-			if h.PID != b.pid && field(fdInfoPath(h.PID, h.FD), "lock") != "" {
-				wait.PID = h.PID
-				break
-			}
-		}
-	}
-	return []event.Wait{wait}
-}
-
 func (b *blocked) opening() []event.Wait {
 	name := cString(b.memory(b.args[1], unix.PathMax))
 	if function := b.kernelFunction(); function == "wait_for_partner" || function == "fifo_open" {

@@ -36,11 +36,15 @@ type Options struct {
 	Tracing tracing.Options
 	// HangAfter is how long something must be stuck to be a finding.
 	HangAfter time.Duration
+	// OnlyTrouble leaves out the jobs that were quick, and had no failure and no finding.
+	OnlyTrouble bool
 	// Inspector is nil for a recording.
 	Inspector event.Inspector
 	Log       zerolog.Logger
 	// Export is given each batch of spans, on the goroutine that called Run.
 	Export func([]*span.Span)
+	// Report, if set, is called there too: at the first tick, and then about once a second.
+	Report func(*Stats)
 }
 
 type collector struct {
@@ -48,6 +52,9 @@ type collector struct {
 	desk       *inspect.Desk
 	spans      *tracing.Builder
 	export     func([]*span.Span)
+	report     func(*Stats)
+	tally      *tally
+	reported   time.Time
 	wallOffset time.Duration
 	ticked     time.Time
 	unticked   int
@@ -55,11 +62,17 @@ type collector struct {
 
 // Run collects until the source returns, and then ends whatever is still open.
 func Run(ctx context.Context, source event.Source, options Options) error {
-	c := &collector{state: state.New(options.Args), export: options.Export}
+	c := &collector{state: state.New(options.Args), export: options.Export, report: options.Report}
+	c.tally = newTally(c.state)
 	c.desk = inspect.NewDesk(options.Inspector, options.Args)
 	c.spans = tracing.New(c.state, c.desk, options.Tracing)
 	log := newJournal(c.state, options.Log)
-	rules := finding.New(c.state, c.desk, cmp.Or(options.HangAfter, DefaultHangAfter), func(r *finding.Report) {
+	hangAfter := cmp.Or(options.HangAfter, DefaultHangAfter)
+	if options.OnlyTrouble {
+		c.spans.KeepOnlyTrouble(hangAfter + time.Second)
+	}
+	rules := finding.New(c.state, c.desk, hangAfter, func(r *finding.Report) {
+		c.tally.Findings[string(r.Kind)]++
 		c.spans.Found(r)
 		log.found(r)
 	})
@@ -71,8 +84,9 @@ func Run(ctx context.Context, source event.Source, options Options) error {
 	rules.Conclude()
 	c.desk.Settle(lastLook)
 	c.state.Stop()
+	c.spans.Hurry()
 	c.flush()
-	log.close()
+	log.close(c.stats())
 	return err
 }
 
@@ -86,6 +100,7 @@ func (c *collector) handle(e event.Event) {
 		c.tick(at)
 	}
 	c.unticked++
+	c.tally.Events++
 	c.state.Apply(e)
 }
 
@@ -94,10 +109,15 @@ func (c *collector) tick(at time.Time) {
 	c.state.Apply(&event.Tick{Header: event.Header{Time: at}})
 	c.desk.Turn()
 	c.flush()
+	if c.report != nil && at.Sub(c.reported) >= time.Second {
+		c.reported = at
+		c.report(c.stats())
+	}
 }
 
 func (c *collector) flush() {
 	if spans := c.spans.Take(c.wallOffset); len(spans) > 0 {
+		c.tally.exported(spans)
 		c.export(spans)
 	}
 }

@@ -56,7 +56,12 @@ func (j *journal) found(r *finding.Report) {
 	j.log.Info().Str("finding", string(r.Kind)).Int("agent_pid", r.Subject.Agent.Process.ID.PID).Msg(span.Printable(r.Message))
 }
 
-func (j *journal) close() { j.logLoss() }
+func (j *journal) close(stats *Stats) {
+	j.logLoss()
+	if stats.LeftJobs > 0 {
+		j.log.Info().Uint64("jobs", stats.LeftJobs).Uint64("spans", stats.LeftSpans).Msg("left out the jobs that were no trouble")
+	}
+}
 
 func (j *journal) announce() {
 	for p := range j.unnamed {

@@ -81,7 +81,7 @@ static __always_inline void handle_call(struct process *process, enum op op, enu
 		break;
 	case OP_OPEN:
 		if (in_loader(process, call->address))
-			note_loader_open(form == FORM_AT ? reg(args[1]) : reg(args[0]), ret);
+			note_loader_open(form == FORM_AT ? load(args[1]) : load(args[0]), ret);
 		if (ret >= 0)
 			handle_open(process, ret);
 		break;

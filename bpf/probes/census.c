@@ -16,12 +16,13 @@ static __always_inline struct process *join(struct task_struct *task)
 {
 	struct process *parent = find(BPF_CORE_READ(task, real_parent, tgid));
 	u32 pid = visible_pid(task);
-	u32 *selector = bpf_map_lookup_elem(&wanted, &pid);
+	u32 *found = bpf_map_lookup_elem(&wanted, &pid);
+	u32 selector = found ? *found : 0;
 	struct process *process;
 
 	if (has_exited(task) || (!parent && !selector))
 		return NULL;
-	process = follow(task, parent, selector ? *selector : 0, BPF_NOEXIST);
+	process = follow(task, parent, selector, BPF_NOEXIST);
 	if (process)
 		process->by_census = true;
 	return process;
@@ -54,6 +55,7 @@ int census_fds(struct bpf_iter__task_file *ctx)
 {
 	struct task_struct *task = ctx->task;
 	struct file *file = ctx->file;
+	u32 fd = load(ctx->fd);
 	struct process *process;
 	RECORD(census_fd, record);
 
@@ -62,10 +64,10 @@ int census_fds(struct bpf_iter__task_file *ctx)
 	process = find(task->tgid);
 	if (!process || !is_wanted(file, &record.descriptor))
 		return 0;
-	mark(process, ctx->fd, true);
+	mark(process, fd, true);
 	record.pid = process->id.pid;
-	record.descriptor.fd = ctx->fd;
-	record.descriptor.close_on_exec = closes_on_exec(task, ctx->fd);
+	record.descriptor.fd = fd;
+	record.descriptor.close_on_exec = closes_on_exec(task, fd);
 	if (record.descriptor.kind == FD_LISTENER)
 		local_address(sock_of(file), &record.address);
 	bpf_seq_write(ctx->meta->seq, &record, sizeof(record));

@@ -89,9 +89,10 @@ static __always_inline bool is_at_wanted_address(struct sock *sk)
 	return true;
 }
 
-static __always_inline bool is_wanted(struct task_struct *task, struct file *file, u64 inode)
+// This and report are functions of their own, since the stack has no room for both.
+static __noinline bool is_wanted(u32 tgid, struct file *file, u64 inode)
 {
-	u32 tgid = task->tgid, type = file_type(file);
+	u32 type = file_type(file);
 	bool is_socket = type == S_IFSOCK && is_tcp_or_unix(sock_of(file));
 
 	if (type && bpf_map_lookup_elem(&wanted_inodes, &inode))
@@ -101,8 +102,7 @@ static __always_inline bool is_wanted(struct task_struct *task, struct file *fil
 	return is_socket && is_at_wanted_address(sock_of(file));
 }
 
-// report is a function of its own to keep its record off the stack of the rest.
-static __noinline void report(struct bpf_iter__task_file *ctx, struct task_struct *task, struct file *file, u64 inode)
+static __noinline void report(struct seq_file *seq, struct task_struct *task, struct file *file, u32 fd, u64 inode)
 {
 	struct live_file record;
 
@@ -110,8 +110,8 @@ static __noinline void report(struct bpf_iter__task_file *ctx, struct task_struc
 	classify(file, &record.descriptor);
 	record.descriptor.inode = inode;
 	record.descriptor.mode = BPF_CORE_READ(file, f_mode) & (FMODE_READ | FMODE_WRITE);
-	record.descriptor.fd = ctx->fd;
-	record.descriptor.close_on_exec = closes_on_exec(task, ctx->fd);
+	record.descriptor.fd = fd;
+	record.descriptor.close_on_exec = closes_on_exec(task, fd);
 	record.pid = visible_pid(task);
 	if (file_type(file) == S_IFIFO) {
 		read_pipe_flow(BPF_CORE_READ(file, private_data), &record);
@@ -122,7 +122,7 @@ static __noinline void report(struct bpf_iter__task_file *ctx, struct task_struc
 		// The kernel wakes a blocked sender only when three quarters are free.
 		record.full = record.descriptor.kind == FD_PAIR && record.written * 4 > BPF_CORE_READ(sk, sk_sndbuf);
 	}
-	bpf_seq_write(ctx->meta->seq, &record, sizeof(record));
+	bpf_seq_write(seq, &record, sizeof(record));
 }
 
 SEC("iter/task_file")
@@ -135,7 +135,7 @@ int list_files(struct bpf_iter__task_file *ctx)
 	if (!task || !file)
 		return 0;
 	inode = BPF_CORE_READ(file, f_inode, i_ino);
-	if (is_wanted(task, file, inode))
-		report(ctx, task, file, inode);
+	if (is_wanted(task->tgid, file, inode))
+		report(ctx->meta->seq, task, file, ctx->fd, inode);
 	return 0;
 }

@@ -120,6 +120,7 @@ struct sockaddr_un { char sun_path[UNIX_PATH_MAX]; };
 struct unix_address { int len; struct sockaddr_un name[0]; };
 struct unix_sock { struct unix_address *addr; struct sock *peer; };
 
+struct seq_file;
 struct bpf_iter_meta { struct seq_file *seq; };
 struct bpf_iter__task { struct bpf_iter_meta *meta; struct task_struct *task; };
 struct bpf_iter__task_file { struct bpf_iter_meta *meta; struct task_struct *task; u32 fd; struct file *file; };
@@ -148,6 +149,15 @@ static __always_inline u64 opaque(const void *pointer)
 		u64 clamped = (size);                                                    \
 		asm volatile("if %0 <= %1 goto +1\n%0 = %1" : "+r"(clamped) : "i"(limit)); \
 		clamped;                                                                 \
+	})
+
+// load reads a field where it is written. Left alone, the compiler shares one
+// computed address among several loads, which older verifiers refuse.
+#define load(field)                             \
+	({                                      \
+		u64 value = field;              \
+		asm volatile("" : "+r"(value)); \
+		value;                          \
 	})
 
 #define current ((struct task_struct *)bpf_get_current_task())

@@ -13,6 +13,6 @@ int on_cgroup(u64 *ctx)
 		return 0;
 	selector = match_cgroup(BY_CGROUP, opaque(task));
 	if (selector)
-		adopt(opaque(task), selector, true);
+		adopt(opaque(task), selector, BY_CGROUP);
 	return 0;
 }

@@ -43,7 +43,7 @@ static __always_inline void select_agent(u64 filename)
 	if (!selector && select_by_cgroup)
 		selector = match_cgroup(BY_EXEC, (u64)current);
 	if (selector)
-		adopt((u64)current, selector, false);
+		adopt((u64)current, selector, BY_EXEC);
 }
 
 SEC("tp_btf/sched_process_exec")

@@ -30,7 +30,7 @@ int on_fork(u64 *ctx)
 		if (find(tgid))
 			bpf_map_delete_elem(&traced, &tgid);
 		if (launcher_thread && launcher_thread == visible_tid((u64)current))
-			adopt(opaque(task), 0, false);
+			adopt(opaque(task), 0, BY_FORK);
 		return 0;
 	}
 	child = follow(task, parent, 0, BPF_ANY);

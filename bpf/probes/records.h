@@ -78,10 +78,12 @@ struct out_of_fds_record {
 // A count of table entries, when the table was too large to read.
 enum { TABLE_UNKNOWN = -1 };
 
+// Followed by the cgroup's path, written like a directory.
 struct adopt_record {
 	struct header header;
 	u32 parent, uid, selector;
 	s32 entries;
+	u32 cgroup_size, padding;
 };
 
 struct fork_record {

@@ -50,25 +50,17 @@ static __always_inline void set_args(struct call *call, u64 a, u64 b, u64 c, u64
 	call->args[3] = d & mask, call->args[4] = e & mask, call->args[5] = f & mask;
 }
 
-// Keeps the compiler from merging loads of different fields, which CO-RE could not relocate.
-#define reg(field)                             \
-	({                                     \
-		u64 value = field;             \
-		asm volatile("" : "+r"(value)); \
-		value;                         \
-	})
-
 static __always_inline void read_args(void *regs, struct call *call)
 {
 	struct pt_regs___x86 *x = regs;
 	struct pt_regs___arm64 *a = regs;
 
 	if (!on_x86()) // the result has overwritten x0
-		set_args(call, reg(a->orig_x0), reg(a->regs[1]), reg(a->regs[2]), reg(a->regs[3]), reg(a->regs[4]), reg(a->regs[5]));
+		set_args(call, load(a->orig_x0), load(a->regs[1]), load(a->regs[2]), load(a->regs[3]), load(a->regs[4]), load(a->regs[5]));
 	else if (call->is_32_bit)
-		set_args(call, reg(x->bx), reg(x->cx), reg(x->dx), reg(x->si), reg(x->di), reg(x->bp));
+		set_args(call, load(x->bx), load(x->cx), load(x->dx), load(x->si), load(x->di), load(x->bp));
 	else
-		set_args(call, reg(x->di), reg(x->si), reg(x->dx), reg(x->r10), reg(x->r8), reg(x->r9));
+		set_args(call, load(x->di), load(x->si), load(x->dx), load(x->r10), load(x->r8), load(x->r9));
 	call->address = user_address(regs);
 }
 

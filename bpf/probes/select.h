@@ -2,9 +2,10 @@
 // Recognising a new agent. This happens here so that nothing about other
 // processes leaves the kernel. Each function returns a selector's number, or 0.
 #pragma once
+#include "cgroup.h"
 #include "path.h"
 
-enum { MAX_SCRIPT_OPTIONS = 8, MAX_VERSION_SUFFIX = 8, MAX_CGROUP_DEPTH = 16 };
+enum { MAX_SCRIPT_OPTIONS = 8, MAX_VERSION_SUFFIX = 8 };
 
 // Paths are keyed as append_walk writes them: deepest component first.
 struct {
@@ -19,7 +20,7 @@ struct {
 bool select_by_program, select_by_cgroup;
 
 // The top of the cgroup tree as the collector has it mounted.
-const volatile u64 cgroup_root;
+u64 cgroup_root;
 
 // match looks up size bytes of the draft.
 GLOBAL int match(u32 drafter, u32 kind, u32 offset, u32 size)
@@ -72,6 +73,15 @@ GLOBAL int is_interpreter(void)
 	return 0;
 }
 
+// called_interpreter judges the first argument, as argv.RunsInterpreter does.
+GLOBAL int called_interpreter(void)
+{
+	struct draft *draft = draft_of(BY_EXEC);
+	void *first = (void *)BPF_CORE_READ(current, mm, arg_start);
+
+	return draft && hold(draft, bpf_probe_read_user_str(draft->data, PATH_MAX, first)) && is_interpreter();
+}
+
 // match_script is the twin of argv.Script.
 GLOBAL int match_script(void)
 {
@@ -118,20 +128,16 @@ GLOBAL int match_program(u64 filename)
 
 	if (!hold(draft, bpf_probe_read_kernel_str(draft->data, NAME_MAX + 1, BPF_CORE_READ(image, f_path.dentry, d_name.name))))
 		return 0;
-	return match_base(SELECT_NAME) ?: is_interpreter() ? match_script() : 0;
-}
-
-static __always_inline struct kernfs_node *node_above(struct kernfs_node *node)
-{
-	if (bpf_core_field_exists(node->__parent))
-		return BPF_CORE_READ(node, __parent);
-	return BPF_CORE_READ((struct kernfs_node___before_6_15 *)node, parent);
+	selector = match_base(SELECT_NAME);
+	if (selector)
+		return selector;
+	return is_interpreter() || called_interpreter() ? match_script() : 0;
 }
 
 // match_cgroup goes by name, since a unit gets a new cgroup each time that it starts.
 GLOBAL int match_cgroup(u32 drafter, u64 task)
 {
-	struct kernfs_node *node = BPF_CORE_READ((struct task_struct *)task, cgroups, dfl_cgrp, kn);
+	struct kernfs_node *node = cgroup_node(task);
 	struct draft *draft = draft_of(drafter);
 	u32 offset = 0;
 

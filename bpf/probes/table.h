@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Reporting descriptors: one slot, or a process's whole table.
 #pragma once
+#include "cgroup.h"
 #include "path.h"
 #include "traced.h"
 
@@ -16,30 +17,39 @@ static __always_inline bool is_wanted(struct file *file, struct descriptor *desc
 	return false;
 }
 
+// A listener's record is built in the ring, since this far down the stack has no room for an address.
+static __always_inline void emit_listener(struct process *process, struct descriptor *descriptor, struct file *file)
+{
+	struct { struct fd_record fd; struct address address; } *record = bpf_ringbuf_reserve(&ring, sizeof(*record), 0);
+
+	if (!record) {
+		count_loss(LOSS_RING_FULL);
+		return;
+	}
+	__builtin_memset(record, 0, sizeof(*record));
+	record->fd.descriptor = *descriptor;
+	local_address(sock_of(file), &record->address);
+	stamp(&record->fd.header, RECORD_FD, &process->id);
+	bpf_ringbuf_submit(record, wakeup());
+}
+
 // report_slot reports a descriptor that is followed, or that replaces one. It returns 1 for the first.
 GLOBAL int report_slot(u32 tgid, u32 fd, u64 file, u32 close_on_exec, u32 how)
 {
+	struct fd_record record = {.descriptor = {.fd = fd, .close_on_exec = close_on_exec, .how = how}};
 	struct process *process = find(tgid);
-	struct { struct fd_record fd; struct address address; } record;
-	struct descriptor *descriptor = &record.fd.descriptor;
-	u64 size = sizeof(record.fd);
 	bool wanted;
 
 	if (!process)
 		return 0;
-	__builtin_memset(&record, 0, sizeof(record));
-	wanted = is_wanted((void *)file, descriptor);
+	wanted = is_wanted((void *)file, &record.descriptor);
 	if (!wanted && !(how == HOW_DUP && is_marked(process, fd)))
 		return 0;
 	mark(process, fd, wanted);
-	descriptor->fd = fd;
-	descriptor->close_on_exec = close_on_exec;
-	descriptor->how = how;
-	if (descriptor->kind == FD_LISTENER) {
-		local_address(sock_of((void *)file), &record.address);
-		size = sizeof(record);
-	}
-	emit(&record.fd.header, size, RECORD_FD, &process->id);
+	if (record.descriptor.kind == FD_LISTENER)
+		emit_listener(process, &record.descriptor, (void *)file);
+	else
+		emit(&record.header, sizeof(record), RECORD_FD, &process->id);
 	return wanted;
 }
 
@@ -90,25 +100,23 @@ GLOBAL int report_table(u64 task, u32 skip_close_on_exec)
 
 // adopt makes task a new agent, and reports it. One that has moved into a
 // cgroup may never exec, so its record ends with the executable that it runs.
-GLOBAL int adopt(u64 address, u32 selector, u32 moved)
+GLOBAL int adopt(u64 address, u32 selector, u32 drafter)
 {
 	struct task_struct *task = (void *)address;
 	struct process *process = follow(task, NULL, selector, BPF_NOEXIST);
-	struct draft *draft = draft_of(BY_CGROUP);
-	RECORD(adopt_record, record);
+	struct draft *draft = draft_of(drafter);
+	struct adopt_record *record;
 
-	if (!process)
+	if (!process || !draft)
 		return 0;
-	record.parent = visible_parent(task);
-	record.uid = BPF_CORE_READ(task, cred, euid.val);
-	record.selector = selector;
-	record.entries = report_table(address, true);
-	if (!moved || !draft) {
-		emit(&record.header, sizeof(record), RECORD_ADOPT, &process->id);
-		return 0;
-	}
-	*(struct adopt_record *)begin(draft, sizeof(record)) = record;
-	append_file(BY_CGROUP, BPF_CORE_READ(task, mm, exe_file));
+	record = begin(draft, sizeof(*record));
+	record->parent = visible_parent(task);
+	record->uid = BPF_CORE_READ(task, cred, euid.val);
+	record->selector = selector;
+	record->entries = report_table(address, true);
+	record->cgroup_size = append_cgroup(drafter, address);
+	if (drafter == BY_CGROUP)
+		append_file(drafter, BPF_CORE_READ(task, mm, exe_file));
 	emit_draft(draft, RECORD_ADOPT, &process->id);
 	return 0;
 }

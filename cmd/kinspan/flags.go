@@ -1,13 +1,8 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"math"
-	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/kinspan/kinspan/collector"
@@ -15,6 +10,7 @@ import (
 	"github.com/kinspan/kinspan/collector/redact"
 	"github.com/kinspan/kinspan/collector/selector"
 	"github.com/kinspan/kinspan/exporters/otlp"
+	"github.com/kinspan/kinspan/metrics"
 )
 
 // traceFlags are shared by the commands that make spans.
@@ -29,11 +25,23 @@ type traceFlags struct {
 	args                  redact.Mode
 	probes                probesFlag
 	hangAfter             hangAfterFlag
+	keep                  keepFlag
+	metrics               addressFlag
 }
 
 // options configure a collector that exports to the given destinations.
 func (f *traceFlags) options(to *destinations) collector.Options {
-	return collector.Options{Args: f.args, HangAfter: time.Duration(f.hangAfter), Log: to.log, Export: to.export}
+	return collector.Options{
+		Args: f.args, HangAfter: time.Duration(f.hangAfter), OnlyTrouble: bool(f.keep), Log: to.log, Export: to.export,
+	}
+}
+
+// serveMetrics returns nil if they are not wanted.
+func (f *traceFlags) serveMetrics() (*metrics.Server, error) {
+	if f.metrics == "" {
+		return nil, nil
+	}
+	return metrics.Listen(string(f.metrics))
 }
 
 func (f *traceFlags) register(cmd *cobra.Command) {
@@ -49,80 +57,21 @@ func (f *traceFlags) register(cmd *cobra.Command) {
 	f.spoolSize = 256 << 20
 	flags.Var((*sizeFlag)(&f.spoolSize), "spool-size", "the most that the spool may hold")
 	flags.Var((*sizeFlag)(&f.outputSize), "output-size", "rotate the output file at this size (default never)")
-	flags.IntVar(&f.outputFiles, "output-files", 5, "how many rotated output files to keep")
-	offer(cmd, "protocol", "grpc", "http/protobuf")
-	offer(cmd, "args", "safe", "full", "none")
-	offer(cmd, "probes", probeNames...)
-}
-
-// offer gives shell completion a flag's values.
-func offer(cmd *cobra.Command, flag string, values ...string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
-}
-
-type sizeFlag int64
-
-func (*sizeFlag) Type() string { return "size" }
-
-func (s *sizeFlag) String() string {
-	if *s == 0 {
-		return "0"
+	f.outputFiles = 5
+	flags.Var((*countFlag)(&f.outputFiles), "output-files", "how many rotated output files to keep")
+	flags.Var(&f.keep, "keep", "which jobs to export: all, or trouble for those that failed, had a finding or ran past 30s")
+	flags.Var(&f.metrics, "metrics", "serve /metrics, /healthz and /readyz at `HOST:PORT`")
+	for name, values := range choices {
+		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 	}
-	return strings.ReplaceAll(humanize.IBytes(uint64(*s)), " ", "")
 }
 
-func (s *sizeFlag) Set(value string) error {
-	size, err := humanize.ParseBytes(value)
-	if err != nil || size > math.MaxInt64 {
-		return errors.New("give a size with its unit, such as 500MB or 2GiB")
-	}
-	*s = sizeFlag(size)
-	return nil
-}
-
-type hangAfterFlag time.Duration
-
-func (*hangAfterFlag) Type() string     { return "duration" }
-func (h *hangAfterFlag) String() string { return time.Duration(*h).String() }
-
-func (h *hangAfterFlag) Set(value string) error {
-	duration, err := time.ParseDuration(value)
-	if err != nil || duration <= 0 {
-		return errors.New("give a time above zero with its unit, such as 5s or 2m")
-	}
-	*h = hangAfterFlag(duration)
-	return nil
-}
-
-var (
-	probeNames    = []string{"process", "pipe", "socket", "acl"}
-	probeFamilies = map[string]event.Families{"process": 0, "pipe": event.Pipes, "socket": event.Sockets, "acl": event.ACLs}
-)
-
-type probesFlag event.Families
-
-func (*probesFlag) Type() string { return "list" }
-
-func (p *probesFlag) String() string {
-	var names []string
-	for _, name := range probeNames {
-		if family := probeFamilies[name]; event.Families(*p)&family == family {
-			names = append(names, name)
-		}
-	}
-	return strings.Join(names, ",")
-}
-
-func (p *probesFlag) Set(list string) error {
-	*p = 0
-	for name := range strings.SplitSeq(list, ",") {
-		family, known := probeFamilies[strings.TrimSpace(name)]
-		if !known {
-			return fmt.Errorf("there is no probe %q: choose from %s", name, strings.Join(probeNames, ", "))
-		}
-		*p |= probesFlag(family)
-	}
-	return nil
+// choices are the words that some flags take.
+var choices = map[string][]string{
+	"protocol": {"grpc", "http/protobuf"},
+	"args":     {"safe", "full", "none"},
+	"keep":     {"all", "trouble"},
+	"probes":   probeNames,
 }
 
 // selectorFlags gathers the selectors in the order given.
@@ -134,6 +83,7 @@ func (s *selectorFlags) register(cmd *cobra.Command) {
 		selector.Name:   "trace programs or scripts with this `NAME`",
 		selector.Exe:    "trace the executable at `PATH`",
 		selector.Unit:   "trace this systemd `UNIT`",
+		selector.Pod:    "trace the containers of the pods that match `NAMESPACE/NAME`",
 		selector.Cgroup: "trace what runs in or below the cgroup at `PATH`",
 	} {
 		cmd.Flags().Func(string(kind), usage+" (repeatable)", func(value string) error {

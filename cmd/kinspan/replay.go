@@ -63,6 +63,11 @@ func replay(ctx context.Context, flags *traceFlags, selectors selectorFlags, pat
 	if err := to.addFromFlags(ctx, flags, jsonl.Create); err != nil {
 		return err
 	}
+	if server, err := flags.serveMetrics(); err != nil {
+		return err
+	} else if server != nil {
+		options.Report = func(stats *collector.Stats) { server.Report(stats, to.stats) }
+	}
 	if len(to.queues) == 0 {
 		to.addTerminal(tree.NewFinal(os.Stdout, tree.Options{Colour: tree.UseColour(os.Stdout)}))
 	}

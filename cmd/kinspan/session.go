@@ -8,7 +8,9 @@ import (
 	"github.com/kinspan/kinspan/collector"
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/selector"
+	"github.com/kinspan/kinspan/container"
 	"github.com/kinspan/kinspan/exporters/jsonl"
+	"github.com/kinspan/kinspan/metrics"
 )
 
 // liveSource is this platform's tracer. Each source_GOOS.go has an openSource that returns one.
@@ -31,6 +33,9 @@ type session struct {
 	inspector    inspector
 	destinations destinations
 	options      collector.Options
+	// metrics and alive may be nil.
+	metrics *metrics.Server
+	alive   func()
 }
 
 // openSession finds every mistake that it can before anything is traced or run.
@@ -39,7 +44,11 @@ func openSession(ctx context.Context, flags *traceFlags, selectors []selector.Se
 ) (s *session, err error) {
 	s = &session{destinations: destinations{log: log}}
 	s.options = flags.options(&s.destinations)
+	s.options.Tracing.NameContainer = container.NewNamer(container.LocalKubelet()).Name
 	if s.options.Tracing.Resource, err = hostResource(ctx); err != nil {
+		return nil, err
+	}
+	if s.metrics, err = flags.serveMetrics(); err != nil {
 		return nil, err
 	}
 	if s.source, err = openSource(event.Families(flags.probes), selectors); err != nil {
@@ -60,7 +69,20 @@ func openSession(ctx context.Context, flags *traceFlags, selectors []selector.Se
 // collect traces until ctx is done.
 func (s *session) collect(ctx context.Context) error {
 	defer s.close()
+	if s.metrics != nil {
+		defer s.metrics.Stopping()
+	}
+	s.options.Report = s.report
 	return collector.Run(ctx, s.source, s.options)
+}
+
+func (s *session) report(stats *collector.Stats) {
+	if s.metrics != nil {
+		s.metrics.Report(stats, s.destinations.stats)
+	}
+	if s.alive != nil {
+		s.alive()
+	}
 }
 
 func (s *session) close() {

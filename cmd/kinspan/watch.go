@@ -5,17 +5,27 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
 	"github.com/kinspan/kinspan/exporters/jsonl"
 	"github.com/kinspan/kinspan/exporters/tree"
 )
 
+type watchFlags struct {
+	traceFlags
+	selectors selectorFlags
+	config    string
+	// agents are the file's.
+	agents []selector.Selector
+}
+
 func newWatchCommand() *cobra.Command {
-	var flags traceFlags
-	var selectors selectorFlags
+	var flags watchFlags
 	cmd := &cobra.Command{
 		Use:   "watch [flags]",
 		Short: "Trace agents that run now or start later, a trace for each job",
@@ -23,33 +33,66 @@ func newWatchCommand() *cobra.Command {
 and gets a trace of its own. With no --output or --endpoint, jobs are printed as they end.`,
 		Example: "  kinspan watch --name salt-minion --unit nomad --endpoint http://localhost:4317",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return watch(cmd.Context(), &flags, selectors) },
+		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if flags.config != "" {
+				flags.agents, err = flags.loadConfig(cmd, flags.config)
+			}
+			return err
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return watch(cmd.Context(), &flags, newSupervisor()) },
 	}
 	flags.register(cmd)
-	selectors.register(cmd)
-	offerDTraceScript(cmd, &flags, &selectors)
+	flags.selectors.register(cmd)
+	cmd.Flags().StringVarP(&flags.config, "config", "c", "", "read agents and settings from the YAML `FILE`; SIGHUP reloads its agents")
+	offerDTraceScript(cmd, &flags)
 	return cmd
 }
 
-func watch(ctx context.Context, flags *traceFlags, selectors selectorFlags) error {
-	if len(selectors) == 0 {
-		return errors.New("say what to watch: give --pid, --name, --exe, --unit or --cgroup")
+func (f *watchFlags) allSelectors() []selector.Selector { return slices.Concat(f.selectors, f.agents) }
+
+// watch collects until ctx is done, or a signal says to stop.
+func watch(ctx context.Context, flags *watchFlags, boss supervisor) error {
+	if len(flags.allSelectors()) == 0 {
+		return errors.New("say what to watch: give --pid, --name, --exe, --unit, --cgroup or --pod, or agents in --config FILE")
 	}
 	running, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	reloads := make(chan os.Signal, 1)
+	if flags.config != "" {
+		signal.Notify(reloads, syscall.SIGHUP)
+	} else if !signal.Ignored(syscall.SIGHUP) { // the terminal has gone
+		running, stop = signal.NotifyContext(running, syscall.SIGHUP)
+		defer stop()
+	}
 
-	log := serviceLog()
-	s, err := openSession(ctx, flags, selectors, log, jsonl.Append)
+	log := boss.log()
+	s, err := openSession(ctx, &flags.traceFlags, flags.allSelectors(), log, jsonl.Append)
 	if err != nil {
 		return err
 	}
 	if len(s.destinations.queues) == 0 {
 		s.destinations.addTerminal(tree.NewLive(os.Stdout, tree.Options{Colour: tree.UseColour(os.Stdout)}))
 	}
-	log.Info().Str("version", releaseName()).Stringer("probes", &flags.probes).Msg("ready")
+	agents, can := s.source.(reselecter)
+	if !can {
+		relay := newRelay(s.source, func(selectors []selector.Selector) (liveSource, error) {
+			return openSource(event.Families(flags.probes), selectors)
+		})
+		s.source, agents = relay, relay
+	}
+	go reloadOn(running, reloads, agents, flags, log)
+
+	ready := log.Info().Str("version", releaseName()).Stringer("probes", &flags.probes)
+	if s.metrics != nil {
+		ready.Str("metrics", s.metrics.Address())
+	}
+	ready.Msg("ready")
+	boss.ready()
+	s.alive = boss.alive
 
 	err = s.collect(running)
-	stop() // a second signal ends it at once
-	s.destinations.close(ctx)
+	boss.stopping()
+	signal.Reset(os.Interrupt, syscall.SIGTERM) // a second signal ends it at once
+	s.destinations.close(context.WithoutCancel(ctx))
 	return err
 }

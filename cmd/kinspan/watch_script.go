@@ -10,14 +10,14 @@ import (
 )
 
 // offerDTraceScript adds the flag with which a command prints FreeBSD's script instead of running.
-func offerDTraceScript(cmd *cobra.Command, flags *traceFlags, selectors *selectorFlags) {
+func offerDTraceScript(cmd *cobra.Command, flags *watchFlags) {
 	wanted := cmd.Flags().Bool("print-dtrace-script", false, "print the D script for these selectors and probes, to record on FreeBSD with dtrace alone")
 	otherwise := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !*wanted {
 			return otherwise(cmd, args)
 		}
-		script, err := dtrace.Script(event.Families(flags.probes), *selectors)
+		script, err := dtrace.Script(event.Families(flags.probes), flags.allSelectors())
 		if err != nil {
 			return err
 		}

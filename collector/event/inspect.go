@@ -77,6 +77,8 @@ type Holder struct {
 // Flow is the state of a pipe's buffer.
 type Flow struct {
 	Full bool
+	// Tapped is set if some data is known to have come out.
+	Tapped bool
 	// Written and Drained change whenever data goes in and comes out. Their units are the source's own.
 	Written, Drained uint64
 }
@@ -134,6 +136,10 @@ type FileInfo struct {
 	NoExecMount string
 	// ClosedFolder is a folder on the way that only its owner or group may enter.
 	ClosedFolder string
+	// Dangling is where the path leads, if it is a symbolic link to nothing.
+	Dangling string
+	// MayHaveGone is set if the file is absent from a folder that has just changed.
+	MayHaveGone bool
 }
 
 // Blind is a View that sees nothing. Embed it to answer only some questions.

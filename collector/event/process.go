@@ -47,6 +47,7 @@ type Running struct {
 	Program     Program
 	User        User
 	Descriptors []Descriptor
+	Container   Container
 }
 
 // Adopt starts the tracing of a process. Parents come before their children.
@@ -148,4 +149,10 @@ type Reap struct {
 	// Any is set when the waiter asked for no child in particular.
 	Any bool
 	Err Errno
+}
+
+// Release ends the tracing of the header's agent and its tree, which live on.
+// With an empty header, it ends that of every agent.
+type Release struct {
+	Header
 }

@@ -29,6 +29,17 @@ const (
 	aclMasked       Kind = "acl_masked"
 )
 
+// Kinds returns every rule's name.
+func Kinds() (names []string) {
+	for _, kind := range []Kind{
+		pipeHeld, pipeFull, pipeBroken, pluginStall, execFailed, startupFailed, killed, statusLost,
+		zombiePileUp, bindConflict, connectMismatch, fdExhausted, aclGrowth, aclMasked,
+	} {
+		names = append(names, string(kind))
+	}
+	return names
+}
+
 // Finding is one cause, in words.
 type Finding struct {
 	Kind Kind

@@ -25,8 +25,15 @@ type Job struct {
 	Started    time.Time
 	// Snapshots counts the ages at which one was due.
 	Snapshots int
-	newest    *load
+	// Trouble is set once the job is known to be worth keeping, and LeftOut once it was judged not to be.
+	Trouble, LeftOut bool
+
+	open   int
+	newest *load
 }
+
+// IsOpen reports whether any of its spans is yet to end.
+func (j *Job) IsOpen() bool { return j.open > 0 }
 
 // load is how full one trace is.
 type load struct {
@@ -41,7 +48,8 @@ func (l *load) fits(size int) bool { return l.spans < maxSpans && l.bytes+size <
 type Node struct {
 	Job *Job
 	// Since is when the span starts.
-	Since time.Time
+	Since  time.Time
+	IsRoot bool
 
 	above  *Node
 	size   int
@@ -53,16 +61,17 @@ type Node struct {
 
 // New starts a job, and returns its root.
 func New(since time.Time, links ...span.Link) *Node {
-	return &Node{Job: &Job{Started: since, newest: newLoad()}, Since: since, links: links}
+	return &Node{Job: &Job{Started: since, open: 1, newest: newLoad()}, IsRoot: true, Since: since, links: links}
 }
 
 // Under starts a job inside someone else's trace.
 func Under(parent span.Ref, since time.Time) *Node {
-	return &Node{Job: &Job{Started: since, newest: &load{id: parent.Trace}}, Since: since, parent: parent.ID}
+	return &Node{Job: &Job{Started: since, open: 1, newest: &load{id: parent.Trace}}, IsRoot: true, Since: since, parent: parent.ID}
 }
 
 // Child returns a node below n.
 func (n *Node) Child(since time.Time) *Node {
+	n.Job.open++
 	return &Node{Job: n.Job, Since: since, above: n}
 }
 
@@ -76,6 +85,7 @@ func (n *Node) Resize(size int) {
 
 // Fill gives a finished span its ids and links.
 func (n *Node) Fill(s *span.Span) {
+	n.Job.open--
 	n.Resize(sizeOf(s))
 	s.Ref, s.Parent = n.Ref(), n.parent
 	s.Links = append(s.Links, n.links...)

@@ -124,3 +124,15 @@ func (s *State) release(h *Holding, how event.How) {
 		s.releasePipe(h)
 	}
 }
+
+// forgetHoldings drops a process's descriptors, which it has not released.
+func (s *State) forgetHoldings(p *Process) {
+	for _, h := range p.fds {
+		if s.holdings--; h.Listener != nil {
+			h.Listener.holders.remove(h)
+		} else {
+			h.Pipe.holders.remove(h)
+		}
+	}
+	p.fds = nil
+}

@@ -123,7 +123,7 @@ func (s *State) adopt(r *event.Running, fresh, recovered bool) {
 		p.Parent = s.find(r.Agent)
 	}
 	if p.Parent == nil {
-		p.Agent = &Agent{Process: p, name: r.AgentName}
+		p.Agent = &Agent{Process: p, Container: r.Container, name: r.AgentName}
 		if !fresh { // a fresh one is named by its exec, which may be still to come
 			p.Agent.name = cmp.Or(r.AgentName, p.name)
 		}

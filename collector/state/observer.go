@@ -12,6 +12,8 @@ type Observer interface {
 	Reaped(waiter *Process, e *event.Reap)
 	RanOutOfFDs(*Process, *event.OutOfFDs)
 
+	// PipeSighted comes when a source that polls finds an end. What came before may have been missed.
+	PipeSighted(*Holding)
 	// PipeReleased comes when an end is let go and the pipe stays open.
 	PipeReleased(*Holding)
 	PipeClosed(*Pipe)
@@ -39,6 +41,7 @@ func (Deaf) ProcessExiting(*Process)                    {}
 func (Deaf) ProcessEnded(*Process)                      {}
 func (Deaf) Reaped(*Process, *event.Reap)               {}
 func (Deaf) RanOutOfFDs(*Process, *event.OutOfFDs)      {}
+func (Deaf) PipeSighted(*Holding)                       {}
 func (Deaf) PipeReleased(*Holding)                      {}
 func (Deaf) PipeClosed(*Pipe)                           {}
 func (Deaf) Bound(*Process, event.Address)              {}

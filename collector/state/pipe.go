@@ -169,6 +169,9 @@ func (s *State) gainPipe(h *Holding) {
 		return
 	}
 	pipe.recordGain(h)
+	if h.Approximate {
+		s.notify(func(o Observer) { o.PipeSighted(h) })
+	}
 }
 
 func (s *State) pipeFor(h *Holding) *Pipe {

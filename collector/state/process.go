@@ -20,7 +20,9 @@ const (
 // Agent is the root of a traced tree.
 type Agent struct {
 	Process *Process
-	name    string
+	// Container is where it ran when it was found.
+	Container event.Container
+	name      string
 }
 
 // Name is its selector's or, failing that, its first program's.

@@ -7,6 +7,7 @@ package state
 import (
 	"iter"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/kinspan/kinspan/collector/event"
@@ -97,6 +98,8 @@ func (s *State) Apply(e event.Event) {
 		s.reconcile(e)
 	case *event.Adopt:
 		s.adopt(&e.Running, e.Fresh, false)
+	case *event.Release:
+		s.stop(func(p *Process) bool { return p.Agent.Process.ID == e.Process || e.Process == event.ID{} })
 	case *event.Connected:
 		s.finishConnect(s.connects[e.Socket], e.Err)
 	default:
@@ -161,7 +164,7 @@ func (s *State) notify(tell func(Observer)) {
 func (s *State) tick() {
 	s.settleOld()
 	if s.overflow > 0 {
-		s.lose(&event.Lost{Count: s.overflow, Until: s.now})
+		s.lose(&event.Lost{Count: s.overflow, Place: "state", Until: s.now})
 		s.overflow = 0
 	}
 	s.notify(Observer.Ticked)
@@ -177,19 +180,40 @@ func (s *State) lose(e *event.Lost) {
 }
 
 // Stop ends everything that is still open, as unfinished.
-func (s *State) Stop() {
+func (s *State) Stop() { s.stop(func(*Process) bool { return true }) }
+
+// stop ends the chosen processes as unfinished, with the pipes and listeners that only they hold.
+func (s *State) stop(chosen func(*Process) bool) {
+	isOthers := func(h *Holding) bool { return !chosen(h.Process) }
 	for _, p := range s.processes {
-		s.settle(p, keepAll)
+		if chosen(p) {
+			s.settle(p, keepAll)
+		}
 	}
 	for pipe := range s.Pipes() {
-		pipe.Unfinished, pipe.Closed = true, s.now
-		s.closePipe(pipe)
+		if !slices.ContainsFunc(pipe.holders, isOthers) {
+			pipe.Unfinished, pipe.Closed = true, s.now
+			s.closePipe(pipe)
+		}
 	}
 	for _, l := range s.listeners {
-		l.Unfinished = true
-		s.closeListener(l)
+		if !slices.ContainsFunc(l.holders, isOthers) {
+			l.Unfinished = true
+			s.closeListener(l)
+		}
 	}
 	for _, p := range s.processes {
-		s.end(p, Unfinished)
+		if chosen(p) {
+			s.forgetHoldings(p)
+			s.end(p, Unfinished)
+		}
+	}
+}
+
+// Sizes returns how many entries each table has.
+func (s *State) Sizes() map[string]int {
+	return map[string]int{
+		"processes": len(s.processes), "descriptors": s.holdings, "pipes": len(s.pipes),
+		"listeners": len(s.listeners), "connects": len(s.connects), "acls": s.acls.Len(),
 	}
 }

@@ -24,6 +24,8 @@ type Options struct {
 	Parent span.Ref
 	// Resource describes the host. Without a service.name, each agent's name is used.
 	Resource span.Attributes
+	// NameContainer, if set, adds the names that are known by now to a container's ids.
+	NameContainer func(event.Container) event.Container
 }
 
 // Builder is a state.Observer that makes a span of each thing that ends.
@@ -36,26 +38,26 @@ type Builder struct {
 	connects  map[connectKey]*connectRun
 	swept     time.Time
 	finished  []finished
+	// sieve is nil unless only trouble is kept.
+	sieve *sieve
 }
 
 // finished is a span that waits for Take, by when any loss that touched it is known.
 type finished struct {
-	span *span.Span
-	job  *job.Job
+	span   *span.Span
+	job    *job.Job
+	isRoot bool
 }
 
 // New returns a Builder that observes s.
 func New(s *state.State, desk *inspect.Desk, options Options) *Builder {
-	b := &Builder{state: s, desk: desk, options: options, resources: newResources(options.Resource), connects: map[connectKey]*connectRun{}}
+	b := &Builder{state: s, desk: desk, options: options, resources: newResources(options), connects: map[connectKey]*connectRun{}}
 	s.Observe(b)
 	return b
 }
 
 // Take returns the spans that have ended since the last call, moved onto the wall clock.
 func (b *Builder) Take(wallOffset time.Duration) []*span.Span {
-	if len(b.finished) == 0 {
-		return nil
-	}
 	for _, f := range b.finished {
 		f.job.Incomplete = f.job.Incomplete || !b.state.IntactSince(f.span.Start)
 	}
@@ -67,6 +69,9 @@ func (b *Builder) Take(wallOffset time.Duration) []*span.Span {
 		if wallOffset != 0 {
 			shift(f.span, wallOffset)
 		}
+	}
+	if b.sieve != nil {
+		spans = b.sieve.pass(b.finished, b.state.Now())
 	}
 	clear(b.finished)
 	b.finished = b.finished[:0]
@@ -114,7 +119,7 @@ func (b *Builder) newSpan(kind, name string, p *state.Process, extra int) *span.
 		span.AgentName.String(agent),
 		semconv.ProcessPID(p.ID.PID),
 	)
-	return &span.Span{Resource: b.resources.of(agent), Name: span.Valid(name), Attributes: attributes}
+	return &span.Span{Resource: b.resources.of(agent, p.Agent.Container), Name: span.Valid(name), Attributes: attributes}
 }
 
 func (b *Builder) finish(s *span.Span, node *job.Node, end time.Time) {
@@ -123,7 +128,7 @@ func (b *Builder) finish(s *span.Span, node *job.Node, end time.Time) {
 		s.End = s.Start.Add(shortestSpan)
 	}
 	node.Fill(s)
-	b.finished = append(b.finished, finished{s, node.Job})
+	b.finished = append(b.finished, finished{s, node.Job, node.IsRoot})
 }
 
 func fail(s *span.Span, errorType, message string) {

@@ -14,7 +14,9 @@ import (
 func (b *Builder) Found(r *finding.Report) {
 	now := b.state.Now()
 	s := b.findingSpan(r)
-	b.finish(s, b.nodeBelow(r.Subject, now), now)
+	node := b.nodeBelow(r.Subject, now)
+	node.Job.Trouble = true
+	b.finish(s, node, now)
 	if r.Hang != nil {
 		b.snapshot(&scene{subject: r.Subject, hang: r, finding: s.Ref})
 	}

@@ -39,6 +39,7 @@ func (b *Builder) continued(node *job.Node, soFar func() *span.Span) *job.Node {
 		flag(s, span.Continued, true)
 		b.finish(s, node, end)
 		node = job.New(end, span.Link{Ref: s.Ref, Relation: span.Continues})
+		node.Job.Trouble = true
 	}
 	return node
 }

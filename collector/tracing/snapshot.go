@@ -170,6 +170,7 @@ func (b *Builder) strangerSpan(sc *scene, other stranger) *span.Span {
 
 func (b *Builder) finishCopy(s *span.Span, node *job.Node, end time.Time, original span.Ref) {
 	flag(s, span.Snapshot, true)
+	node.Job.Trouble = true
 	if original != (span.Ref{}) {
 		s.Links = append(s.Links, span.Link{Ref: original, Relation: span.CopyOf})
 	}

@@ -1,0 +1,114 @@
+package bpf
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
+)
+
+// agentNames gives each selector a number for the kernel, from 1, and remembers what it calls its agents.
+type agentNames struct {
+	mu    sync.Mutex
+	names map[uint32]string
+	last  uint32
+}
+
+func (n *agentNames) add(name string) uint32 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.names == nil {
+		n.names = map[uint32]string{}
+	}
+	n.last++
+	n.names[n.last] = name
+	return n.last
+}
+
+func (n *agentNames) of(number uint32) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.names[number]
+}
+
+func (n *agentNames) keepOnly(a *agents) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for number := range n.names {
+		if !a.has(number) {
+			delete(n.names, number)
+		}
+	}
+}
+
+type change struct {
+	selectors []selector.Selector
+	done      chan error
+}
+
+// Select replaces the selectors while Run runs. Agents whose selector stays are
+// undisturbed. If a selector is wrong, nothing changes.
+func (s *Source) Select(selectors []selector.Selector) error {
+	c := change{selectors, make(chan error, 1)}
+	select {
+	case s.changes <- c:
+		return <-c.done
+	case <-s.stopped:
+		return errors.New("tracing has stopped")
+	}
+}
+
+func (s *Source) reselect(selectors []selector.Selector, deliver func(event.Event)) error {
+	defer func() { s.decoder.names.keepOnly(s.agents) }()
+	next, err := newAgents(selectors, s.agents, s.decoder.names)
+	if err != nil {
+		return err
+	}
+	kept := next.keys()
+	for key, number := range s.agents.keys() {
+		if kept[key] != number {
+			_ = s.probes.Selectors.Delete(key)
+		}
+	}
+	s.agents = next
+	released, err := s.release()
+	s.census.restart()
+	if err := errors.Join(err, s.catchUp(deliver)); err != nil {
+		return err
+	}
+	for agent := range released {
+		deliver(&event.Release{Header: event.Header{Time: s.decoder.latest, Process: agent}})
+	}
+
+	adopted, err := next.adopt(s.probes, s.census)
+	for _, e := range adopted {
+		deliver(e)
+	}
+	return err
+}
+
+// release takes out of the traced set each tree whose selector has gone, and returns their agents.
+func (s *Source) release() (map[event.ID]bool, error) {
+	released := map[event.ID]bool{}
+	// They may be forking meanwhile.
+	for range maxAdoptionRounds {
+		var tgid uint32
+		var process traceProcess
+		var retired []uint32
+		entries := s.probes.Traced.Iterate()
+		for entries.Next(&tgid, &process) {
+			if process.Selector != 0 && !s.agents.has(process.Selector) {
+				retired, released[idOf(process.Agent)] = append(retired, tgid), true
+			}
+		}
+		for _, tgid := range retired {
+			_ = s.probes.Traced.Delete(tgid)
+		}
+		if len(retired) == 0 && entries.Err() == nil {
+			return released, nil
+		}
+	}
+	return released, fmt.Errorf("some processes of the removed agents are still traced after %d passes", maxAdoptionRounds)
+}

@@ -1,0 +1,83 @@
+package bpf
+
+import (
+	"encoding/binary"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+const maxLockInfo = 64 << 10
+
+// fileLock is a lock that is held or wanted. Those of flock and of fcntl don't see each other.
+type fileLock struct {
+	isFlock, exclusive bool
+	first, last        int64
+}
+
+func (l fileLock) excludes(other fileLock) bool {
+	return l.isFlock == other.isFlock && (l.exclusive || other.exclusive) && l.first <= other.last && other.first <= l.last
+}
+
+// locking finds the holder by its descriptor, since the process that took a lock may have left it to a child.
+func (b *blocked) locking() []event.Wait {
+	wait := event.Wait{Kind: event.ForLock, What: fdTarget(b.pid, b.fd(0))}
+	stat, err := os.Stat(fdPath(b.pid, b.fd(0)))
+	if err != nil {
+		return []event.Wait{wait}
+	}
+	wanted := b.wantedLock()
+	for _, h := range b.view.openers(stat) {
+		// The waiter itself is named only if no other is in the way.
+		if (h.PID != b.pid || h.FD != b.fd(0)) && (wait.PID == 0 || wait.PID == b.pid) && isInTheWay(h, wanted) {
+			wait.PID = h.PID
+		}
+	}
+	return []event.Wait{wait}
+}
+
+func (b *blocked) wantedLock() fileLock {
+	lock := fileLock{isFlock: b.number == unix.SYS_FLOCK, exclusive: true, last: math.MaxInt64}
+	if lock.isFlock {
+		lock.exclusive = b.args[1]&unix.LOCK_EX != 0
+		return lock
+	}
+	var request struct {
+		Type, Whence  int16
+		_             int32
+		Start, Length int64
+	}
+	if _, err := binary.Decode(b.memory(b.args[2], uint64(binary.Size(request))), binary.NativeEndian, &request); err != nil {
+		return lock
+	}
+	lock.exclusive = request.Type == unix.F_WRLCK
+	if request.Whence == unix.SEEK_SET && request.Length >= 0 {
+		if lock.first = request.Start; request.Length > 0 {
+			lock.last = request.Start + request.Length - 1
+		}
+	}
+	return lock
+}
+
+// isInTheWay reads a descriptor's lines, such as "lock: 1: POSIX ADVISORY WRITE 812 fe:01:77 0 EOF".
+func isInTheWay(h event.Holder, wanted fileLock) bool {
+	for line := range strings.Lines(string(readCapped(fdInfoPath(h.PID, h.FD), maxLockInfo))) {
+		fields := strings.Fields(line)
+		if len(fields) != 9 || fields[0] != "lock:" {
+			continue
+		}
+		held := fileLock{isFlock: fields[2] == "FLOCK", exclusive: fields[4] == "WRITE", last: math.MaxInt64}
+		if held.first, _ = strconv.ParseInt(fields[7], 10, 64); fields[8] != "EOF" {
+			held.last, _ = strconv.ParseInt(fields[8], 10, 64)
+		}
+		if held.excludes(wanted) {
+			return true
+		}
+	}
+	return false
+}

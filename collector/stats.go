@@ -1,0 +1,52 @@
+package collector
+
+import (
+	"cmp"
+	"maps"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/collector/state"
+)
+
+// Stats count the collector's work since it started.
+type Stats struct {
+	Events uint64
+	// Lost counts events by the place that dropped them.
+	Lost map[string]uint64
+	// Spans and Findings are by kind, and count what went to the exporters.
+	Spans, Findings map[string]uint64
+	// LeftJobs and LeftSpans were not trouble, and so were left out.
+	LeftJobs, LeftSpans uint64
+	// Tables are the entries that each holds now.
+	Tables map[string]int
+}
+
+// tally keeps the Stats that no other part does.
+type tally struct {
+	state.Deaf
+	Stats
+}
+
+func newTally(s *state.State) *tally {
+	t := &tally{Stats: Stats{Lost: map[string]uint64{}, Spans: map[string]uint64{}, Findings: map[string]uint64{}}}
+	s.Observe(t)
+	return t
+}
+
+func (t *tally) Lost(e *event.Lost) { t.Stats.Lost[cmp.Or(e.Place, "source")] += e.Count }
+
+func (t *tally) exported(spans []*span.Span) {
+	for _, s := range spans {
+		t.Spans[s.Attributes.Text(span.Kind)]++
+	}
+}
+
+// stats returns a copy that the collector will not touch again.
+func (c *collector) stats() *Stats {
+	stats := c.tally.Stats
+	stats.Lost, stats.Spans, stats.Findings = maps.Clone(stats.Lost), maps.Clone(stats.Spans), maps.Clone(stats.Findings)
+	stats.Tables = c.state.Sizes()
+	stats.LeftJobs, stats.LeftSpans, stats.Tables["held_spans"] = c.spans.LeftOut()
+	return &stats
+}

@@ -1,0 +1,103 @@
+package tracing
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/job"
+	"github.com/kinspan/kinspan/collector/span"
+)
+
+// maxHeldSpans bounds the memory of jobs that wait for their verdict, to about 15 MB.
+const maxHeldSpans = 10_000
+
+// sieve holds each job's spans until it knows whether the job was trouble.
+type sieve struct {
+	// linger is how long after its last span a job may still get a finding.
+	linger time.Duration
+	jobs   map[*job.Job]*heldJob
+	// order has the held jobs, oldest first.
+	order []*heldJob
+	held  int
+
+	leftJobs, leftSpans uint64
+}
+
+type heldJob struct {
+	job   *job.Job
+	spans []*span.Span
+	last  time.Time
+}
+
+// KeepOnlyTrouble leaves out each job that ends within 30 s, with its root
+// succeeding, and has no finding within linger of that.
+func (b *Builder) KeepOnlyTrouble(linger time.Duration) {
+	b.sieve = &sieve{linger: linger, jobs: map[*job.Job]*heldJob{}}
+}
+
+// LeftOut counts what KeepOnlyTrouble has left out, and the spans that await their verdict.
+func (b *Builder) LeftOut() (jobs, spans uint64, held int) {
+	if b.sieve == nil {
+		return 0, 0, 0
+	}
+	return b.sieve.leftJobs, b.sieve.leftSpans, b.sieve.held
+}
+
+// Hurry gives every job its verdict at the next Take, since no more will be learned.
+func (b *Builder) Hurry() {
+	if b.sieve != nil {
+		b.sieve.linger = 0
+	}
+}
+
+// pass takes newly finished spans, and returns those that are now known to be wanted.
+func (v *sieve) pass(batch []finished, now time.Time) (wanted []*span.Span) {
+	for _, f := range batch {
+		j := f.job
+		// Lost events may hide a failure.
+		j.Trouble = j.Trouble || !j.LeftOut && (j.Incomplete || f.isRoot && f.span.Failed || f.span.End.Sub(f.span.Start) >= longJob)
+		switch h := v.jobs[j]; {
+		case h != nil:
+			h.spans, h.last = append(h.spans, f.span), now
+			v.held++
+		case j.Trouble:
+			wanted = append(wanted, f.span)
+		case j.LeftOut:
+			v.leftSpans++
+		default:
+			h = &heldJob{job: j, spans: []*span.Span{f.span}, last: now}
+			v.jobs[j], v.order = h, append(v.order, h)
+			v.held++
+		}
+	}
+
+	wanted = v.decide(wanted, func(h *heldJob) bool {
+		j := h.job
+		j.Trouble = j.Trouble || j.IsOpen() && now.Sub(j.Started) >= longJob
+		return j.Trouble || !j.IsOpen() && now.Sub(h.last) >= v.linger
+	})
+	// Under pressure, healthy jobs go early. One that still runs is sent rather than lost.
+	wanted = v.decide(wanted, func(h *heldJob) bool { return v.held > maxHeldSpans && !h.job.IsOpen() })
+	return v.decide(wanted, func(h *heldJob) bool {
+		h.job.Trouble = v.held > maxHeldSpans
+		return h.job.Trouble
+	})
+}
+
+// decide lets go of the jobs that are due, adding the troubled ones' spans to wanted.
+func (v *sieve) decide(wanted []*span.Span, due func(*heldJob) bool) []*span.Span {
+	v.order = slices.DeleteFunc(v.order, func(h *heldJob) bool {
+		if !due(h) {
+			return false
+		}
+		delete(v.jobs, h.job)
+		if v.held -= len(h.spans); h.job.Trouble {
+			wanted = append(wanted, h.spans...)
+		} else {
+			h.job.LeftOut = true
+			v.leftJobs, v.leftSpans = v.leftJobs+1, v.leftSpans+uint64(len(h.spans))
+		}
+		return true
+	})
+	return wanted
+}

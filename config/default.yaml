@@ -1,0 +1,38 @@
+# kinspan's configuration. Flags win over OTEL_* variables, and those over this file.
+# SIGHUP reloads the agents; anything else takes a restart. 'kinspan doctor' checks it.
+
+# What to trace. Each entry has one of: name, exe, unit, cgroup, pid, pod.
+agents:
+  - name: salt-minion
+  - name: nomad
+  - name: terraform
+  - name: tofu
+#  - unit: gitlab-runner
+#  - pod: ci/runner-*
+
+# Where spans go. With neither an endpoint nor an output, jobs are printed.
+#endpoint: http://localhost:4317
+#headers:
+#  authorization: Bearer TOKEN
+
+# Spans wait here while the endpoint is down.
+#spool: /var/lib/kinspan/spool
+#spool_size: 256MiB
+
+#output: /var/log/kinspan/spans.jsonl
+#output_size: 100MiB
+#output_files: 5
+
+# How long something must be stuck to be reported.
+#hang_after: 5s
+
+# safe keeps no argument's value. The others are full and none.
+#args: safe
+
+#probes: [process, pipe, socket, acl]
+
+# On a busy host, trouble keeps only jobs that failed, had a finding or ran past 30 s.
+#keep: all
+
+# Serves /metrics, /healthz and /readyz.
+#metrics: 127.0.0.1:9464

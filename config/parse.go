@@ -1,0 +1,175 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kinspan/kinspan/collector/selector"
+)
+
+var selectorKinds = []string{
+	string(selector.Name), string(selector.Exe), string(selector.Unit), string(selector.Cgroup), string(selector.PID), string(selector.Pod),
+}
+
+type parser struct {
+	path string
+	file File
+}
+
+func parse(path string, content []byte) (*File, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(asUTF8(content)))
+	var document, second yaml.Node
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return new(File), nil
+	} else if err != nil {
+		return nil, syntaxError(path, err)
+	}
+	p := &parser{path: path}
+	if err := decoder.Decode(&second); err == nil && !isEmpty(second.Content[0]) {
+		return nil, p.at(&second).Errorf("a second YAML document begins here: keep to one")
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		return nil, syntaxError(path, err)
+	}
+	if err := p.eachKey(document.Content[0], "the file must hold keys and values, such as 'agents:'", p.topLevel); err != nil {
+		return nil, err
+	}
+	return &p.file, nil
+}
+
+// asUTF8 undoes what editors do: a byte order mark, UTF-16, and the spaces that don't break.
+func asUTF8(content []byte) []byte {
+	fallback := unicode.UTF8
+	if len(content) > 1 && content[0] != 0 && content[1] == 0 {
+		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	}
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback.NewDecoder()), content); err == nil {
+		content = decoded
+	}
+	return bytes.ReplaceAll(bytes.TrimRight(content, "\x00\x1a"), []byte("\u00a0"), []byte(" "))
+}
+
+func syntaxError(path string, err error) error {
+	problem := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.Contains(problem, "cannot start any token") || strings.Contains(problem, "tab character") {
+		problem += ": indent with spaces, not tabs, and quote a value that begins with a symbol"
+	}
+	return fmt.Errorf("%s, %s", path, problem)
+}
+
+func (p *parser) at(node *yaml.Node) Place { return Place{p.path, node.Line} }
+
+func isEmpty(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
+
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func (p *parser) eachKey(node *yaml.Node, otherwise string, visit func(key, value *yaml.Node) error) error {
+	if isEmpty(node) {
+		return nil
+	}
+	if node.Kind != yaml.MappingNode {
+		return p.at(node).Errorf("%s", otherwise)
+	}
+	lines := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key := pair[0]
+		if first, repeated := lines[key.Value]; repeated {
+			return p.at(key).Errorf("%q was already given on line %d", key.Value, first)
+		}
+		lines[key.Value] = key.Line
+		if err := visit(key, resolve(pair[1])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *parser) scalar(key, value *yaml.Node) (string, error) {
+	switch {
+	case value.Kind != yaml.ScalarNode || isEmpty(value):
+		return "", p.at(key).Errorf("%s takes one value", key.Value)
+	case strings.ContainsAny(value.Value, "“”‘’\ufffd"):
+		return "", p.at(key).Errorf("%s has a curly quote or a byte that is not UTF-8: use straight quotes, and save as UTF-8", key.Value)
+	default:
+		return strings.TrimSpace(value.Value), nil
+	}
+}
+
+func (p *parser) topLevel(key, value *yaml.Node) error {
+	switch {
+	case key.Value == "agents":
+		return p.agents(key, value)
+	case key.Value == "headers":
+		return p.headers(value)
+	case !slices.Contains(Keys, key.Value):
+		return p.at(key).Errorf("unknown key %q: %s", key.Value, Suggest(key.Value, append([]string{"agents", "headers"}, Keys...)))
+	case isEmpty(value):
+		return nil
+	}
+	parts := []*yaml.Node{value}
+	if key.Value == "probes" && value.Kind == yaml.SequenceNode {
+		parts = value.Content
+	}
+	words := make([]string, len(parts))
+	for i, part := range parts {
+		var err error
+		if words[i], err = p.scalar(key, resolve(part)); err != nil {
+			return err
+		}
+	}
+	p.file.Settings = append(p.file.Settings, Setting{key.Value, strings.Join(words, ","), p.at(key)})
+	return nil
+}
+
+func (p *parser) headers(node *yaml.Node) error {
+	p.file.Headers = map[string]string{}
+	return p.eachKey(node, "headers takes names and values, such as 'authorization: Bearer TOKEN'", func(key, value *yaml.Node) (err error) {
+		p.file.Headers[key.Value], err = p.scalar(key, value)
+		return err
+	})
+}
+
+func (p *parser) agents(key, list *yaml.Node) error {
+	const example = "such as '- name: salt-minion'"
+	if list.Kind != yaml.SequenceNode && !isEmpty(list) {
+		return p.at(key).Errorf("agents takes a list, with entries %s", example)
+	}
+	for _, entry := range list.Content {
+		before := len(p.file.Agents)
+		if err := p.eachKey(resolve(entry), "an agent is a selector and its value, "+example, p.agent); err != nil {
+			return err
+		}
+		if len(p.file.Agents) != before+1 {
+			return p.at(entry).Errorf("an agent takes exactly one of %s: begin each with '- '", strings.Join(selectorKinds, ", "))
+		}
+	}
+	return nil
+}
+
+func (p *parser) agent(key, value *yaml.Node) error {
+	if !slices.Contains(selectorKinds, key.Value) {
+		return p.at(key).Errorf("unknown key %q: %s", key.Value, Suggest(key.Value, selectorKinds))
+	}
+	text, err := p.scalar(key, value)
+	if err != nil {
+		return err
+	}
+	chosen, err := selector.New(selector.Kind(key.Value), text)
+	if err != nil {
+		return p.at(key).Errorf("%s %q: %w", key.Value, text, err)
+	}
+	p.file.Agents = append(p.file.Agents, chosen)
+	return nil
+}
