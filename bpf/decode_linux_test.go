@@ -1,0 +1,79 @@
+package bpf
+
+import (
+	"encoding/binary"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+func record(t testing.TB, fixed any, rest string) []byte {
+	raw, err := binary.Append(nil, binary.NativeEndian, fixed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append(raw, rest...)
+}
+
+func execRecord(t testing.TB, entries int32) []byte {
+	const name, directory, image, args = "../bin/./tool\x00", "work\x00srv\x00", "real\x00opt\x00", "tool\x00\x00cut"
+	return record(t, traceExecRecord{
+		Header: traceHeader{Type: traceRecordTypeRECORD_EXEC}, Path: tracePathSizes{Name: uint16(len(name)), Directory: uint16(len(directory))},
+		ImageSize: uint16(len(image)), ArgsSize: uint16(len(args)), Entries: entries, Truncated: 1,
+	}, name+directory+image+args)
+}
+
+func TestAnExecTakesTheTableThatCameAheadOfIt(t *testing.T) {
+	entry := record(t, traceFdRecord{
+		Header:     traceHeader{Type: traceRecordTypeRECORD_FD},
+		Descriptor: traceDescriptor{Inode: 7, Fd: 1, Kind: uint8(traceFdKindFD_PIPE), Mode: 2},
+	}, "")
+	for sent, known := range map[int32]bool{1: true, 2: false, -1: false} {
+		d := newDecoder(new(agentNames))
+		if e, err := d.decode(entry); e != nil || err != nil {
+			t.Fatalf("a table's entry gave %v, %v", e, err)
+		}
+		got, err := d.decode(execRecord(t, sent))
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := &event.Exec{
+			Header: *got.Head(), User: d.users.lookUp(0),
+			Program: event.Program{Path: "/srv/bin/tool", Image: "/opt/real", Args: []string{"tool", "", "cut"}, Truncated: true},
+			Descriptors: event.Table{Known: known, Entries: []event.Descriptor{
+				{FD: 1, Kind: event.Pipe, End: event.Write, Object: event.Object{Number: 7}},
+			}},
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%d sent: %s", sent, diff)
+		}
+	}
+}
+
+const twoEntryACL = "\x02\x00\x00\x00" + "\x02\x00\x06\x00\xe8\x03\x00\x00" + "\x10\x00\x04\x00\xff\xff\xff\xff"
+
+func TestACutACLKeepsItsCount(t *testing.T) {
+	want := &event.ACL{Count: 5, Bytes: 44, Limit: maxXattrSize, Entries: []event.ACLEntry{
+		{Who: "user:1000", Rights: "rw-", Named: true}, {Who: "mask:", Rights: "r--"},
+	}}
+	if diff := cmp.Diff(want, parseACL([]byte(twoEntryACL), 44)); diff != "" {
+		t.Error(diff)
+	}
+	if acl := parseACL([]byte("not an ACL!!"), 12); acl != nil {
+		t.Errorf("nonsense gave %v", acl)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(execRecord(f, 0))
+	f.Add(record(f, traceAclRecord{Header: traceHeader{Type: traceRecordTypeRECORD_ACL}, ValueSize: uint32(len(twoEntryACL))}, twoEntryACL))
+	f.Add(record(f, traceSocketRecord{Header: traceHeader{Type: traceRecordTypeRECORD_CONNECT}, Address: traceAddress{Length: 999}}, ""))
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		e, err := newDecoder(new(agentNames)).decode(raw)
+		if e != nil && err != nil || len(raw) < binary.Size(traceHeader{}) && err == nil {
+			t.Errorf("%d bytes gave %v, %v", len(raw), e, err)
+		}
+	})
+}

@@ -1,0 +1,334 @@
+package collector
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/span"
+)
+
+// A case is a play, the one finding that it gives, and words from its message. A healthy one wants "".
+type findingCase struct {
+	play        func(*stage)
+	want, words string
+}
+
+func checkFindings(t *testing.T, cases map[string]findingCase, adjust ...func(*Options)) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			s := perform(t, func(s *stage) {
+				c.play(s)
+				s.pass(4 * time.Second)
+			}, adjust...)
+			var got []string
+			for _, f := range s.real(span.KindFinding) {
+				a := f.Attributes
+				got = append(got, fmt.Sprintf("%s %d by %d", a.Text(span.FindingKind), a.Int(span.FindingVictim), a.Int(span.FindingCulprit)))
+				if message := a.Text(span.FindingMessage); !strings.Contains(message, c.words) || !f.Failed || a.Text(span.FindingAdvice) == "" {
+					t.Errorf("%q lacks %q, advice or the error status", message, c.words)
+				}
+			}
+			same(t, "findings", strings.Join(got, "; "), c.want)
+		})
+	}
+}
+
+// captured starts a command whose output the agent then reads.
+func captured(s *stage) event.Object {
+	object := s.pipe(agent, 3)
+	s.spawn(agent, 201, "/sbin/service rspamd start", 4, 2)
+	s.close(agent, 4)
+	s.block(agent, event.Wait{Kind: event.ToRead, FD: 3})
+	return object
+}
+
+func saltHang(s *stage) {
+	captured(s)
+	s.spawn(201, 202, "/sbin/rspamd")
+	s.exit(201, 0)
+}
+
+func then(plays ...func(*stage)) func(*stage) {
+	return func(s *stage) {
+		for _, play := range plays {
+			play(s)
+		}
+	}
+}
+
+func TestPipeHeld(t *testing.T) {
+	checkFindings(t, map[string]findingCase{
+		"a daemon keeps stderr": {saltHang, "pipe_held 100 by 202", "`service rspamd start` (201), which exited 1.1 s ago; rspamd (202) still holds that pipe as fd 2"},
+		"a sibling keeps stdin": {func(s *stage) {
+			s.pipe(agent, 3)
+			s.spawn(agent, 201, "/bin/cat", 3, 0)
+			s.fork(agent, 202)
+			s.close(202, 3)
+			s.close(agent, 3, 4)
+			s.block(201, event.Wait{Kind: event.ToRead, FD: 0})
+		}, "pipe_held 201 by 202", "the end of its input"},
+		"the reader keeps its own write end": {func(s *stage) {
+			s.pipe(agent, 3)
+			s.spawn(agent, 201, "/bin/job", 4, 1)
+			s.exit(201, 0)
+			s.block(agent, event.Wait{Kind: event.ToRead, FD: 3})
+		}, "pipe_held 100 by 100", "fd 4"},
+		"the daemon lets go":       {play: then(saltHang, func(s *stage) { s.close(202, 2) })},
+		"the reader isn't waiting": {play: then(saltHang, func(s *stage) { s.block(agent, event.Wait{Kind: event.ForTimer}) })},
+		"the writer is only slow":  {play: func(s *stage) { captured(s) }},
+		"the writer has its child write": {play: func(s *stage) {
+			captured(s)
+			s.spawn(201, 202, "/bin/worker")
+			s.close(201, 2)
+		}},
+		"a supervisor keeps a log pipe": {play: func(s *stage) {
+			s.pipe(agent, 3)
+			s.spawn(agent, 201, "/bin/logger", 3, 0)
+			s.spawn(agent, 202, "/bin/service", 4, 1)
+			s.exit(202, 0)
+			s.block(201, event.Wait{Kind: event.ToRead, FD: 0})
+			s.block(agent, event.Wait{Kind: event.ForTimer})
+		}},
+	})
+	checkFindings(t, map[string]findingCase{
+		"a recording":             {saltHang, "pipe_held 100 by 202", "unconfirmed"},
+		"a recording, after loss": {play: then(saltHang, (*stage).lose)},
+	}, recorded)
+}
+
+func TestAHangIsRepeatedAtGrowingGapsWithAWholeSnapshot(t *testing.T) {
+	s := perform(t, then(saltHang, func(s *stage) { s.pass(4 * time.Minute) }))
+	var times []time.Duration
+	findings := s.real(span.KindFinding)
+	for _, f := range findings {
+		times = append(times, f.Start.Sub(epoch))
+		same(t, "id", f.Attributes.Text(span.FindingID), findings[0].Attributes.Text(span.FindingID))
+	}
+	if len(times) < 3 || len(times) > 4 || times[0] < time.Second || times[0] > 2*time.Second || times[2]-times[1] < 3*(times[1]-times[0])/2 {
+		t.Errorf("sent at %v", times)
+	}
+	copies := slices.DeleteFunc(slices.Clone(s.spans), func(s *span.Span) bool { return !s.Attributes.Bool(span.Snapshot) })
+	same(t, "first snapshot", outline(copies)[0], "agent(pipe service → agent, service rspamd start(rspamd, pipe_held))")
+}
+
+func TestPipeFull(t *testing.T) {
+	full := func(s *stage) {
+		s.flows[captured(s)] = event.Flow{Full: true}
+		s.block(201, event.Wait{Kind: event.ToWrite, FD: 2})
+		s.block(agent, event.Wait{Kind: event.ForChild, PID: 201})
+	}
+	handedOn := then(full, func(s *stage) {
+		s.spawn(agent, 202, "/bin/consumer", 3, 0)
+		s.close(agent, 3)
+	})
+	checkFindings(t, map[string]findingCase{
+		"the parent waits":     {full, "pipe_full 201 by 100", "is waiting for that writer"},
+		"the reader's stopped": {then(handedOn, func(s *stage) { s.live[202].State = event.Stopped }), "pipe_full 201 by 202", "is stopped"},
+		"a slow stage":         {play: handedOn},
+		"it drains slowly": {play: then(full, func(s *stage) {
+			for drained := range uint64(10) {
+				s.flows[event.Object{Number: 1}] = event.Flow{Full: true, Drained: drained}
+				s.pass(500 * time.Millisecond)
+			}
+			clear(s.flows)
+		})},
+	})
+}
+
+func TestPipeBroken(t *testing.T) {
+	pipeline := func(reader event.Status) func(*stage) {
+		return func(s *stage) {
+			s.pipe(agent, 3)
+			s.spawn(agent, 201, "/bin/writer", 4, 1)
+			s.spawn(agent, 202, "/bin/reader", 3, 0)
+			s.close(agent, 3, 4)
+			s.close(202, 0)
+			s.end(201, event.Status{Signal: "SIGPIPE"})
+			s.end(202, reader)
+		}
+	}
+	checkFindings(t, map[string]findingCase{
+		"the reader failed":     {pipeline(event.Status{Code: 1}), "pipe_broken 201 by 202", "exited with code 1"},
+		"the reader crashed":    {pipeline(event.Status{Signal: "SIGSEGV"}), "killed 202 by 0", "SIGSEGV"},
+		"the reader had enough": {play: pipeline(event.Status{})},
+	})
+}
+
+func TestPluginStall(t *testing.T) {
+	socket := event.Address{Path: "/tmp/plugin.sock"}
+	started := func(s *stage) {
+		plugin := program("/opt/provider")
+		plugin.Plugin = true
+		s.fork(agent, 201)
+		s.exec(201, plugin)
+		s.fork(201, 202)
+		s.exec(202, plugin)
+	}
+	listening := then(started, func(s *stage) { s.listen(202, 3, socket) })
+	dialled := then(listening, func(s *stage) { s.connect(agent, socket, "") })
+	checkFindings(t, map[string]findingCase{
+		"never listens":   {then(started, func(s *stage) { s.deliver(&event.Load{Header: s.at(201), Path: "av.dll"}) }), "plugin_stall 100 by 201", "av.dll"},
+		"never dialled":   {listening, "plugin_stall 100 by 201", "last stage: listen"},
+		"never accepts":   {dialled, "plugin_stall 100 by 201", "last stage: connect"},
+		"shakes hands":    {play: then(dialled, func(s *stage) { s.deliver(&event.Accept{Header: s.at(202), Listener: event.Object{Number: 1}}) })},
+		"exits at once":   {play: then(started, func(s *stage) { s.exit(201, 1) })},
+		"is not a plugin": {play: func(s *stage) { s.spawn(agent, 201, "/opt/provider") }},
+	})
+}
+
+func TestExecAndStartupFailures(t *testing.T) {
+	failing := func(err event.Errno, head string, file event.FileInfo) func(*stage) {
+		return func(s *stage) {
+			file.Exists, file.Head = true, []byte(head)
+			s.files["/a/tool"], s.files["/b/tool"], s.files["/bin/gone"] = &event.FileInfo{}, &file, &event.FileInfo{}
+			s.fork(agent, 201)
+			s.deliver(&event.ExecFailed{Header: s.at(201), File: event.File{Path: "/b/tool"}, Err: err, Oversized: "variable BIG"})
+			s.deliver(&event.ExecFailed{Header: s.at(201), File: event.File{Path: "/a/tool"}, Err: "ENOENT"})
+		}
+	}
+	givesUp := func(s *stage) { s.exit(201, 127) }
+	runnable := event.FileInfo{Mode: 0o755}
+	const failed = "exec_failed 201 by 0"
+	checkFindings(t, map[string]findingCase{
+		"no interpreter": {then(failing("ENOENT", "#!/bin/gone -x\n", runnable), givesUp), failed, "interpreter /bin/gone does not exist"},
+		"CRLF":           {then(failing("ENOENT", "#!/bin/sh\r\n", runnable), givesUp), failed, "CRLF"},
+		"noexec":         {then(failing("EACCES", "", event.FileInfo{Mode: 0o755, NoExecMount: "/b"}), givesUp), failed, "noexec"},
+		"no x bit":       {then(failing("EACCES", "", event.FileInfo{Mode: 0o644}), givesUp), failed, "mode 0644"},
+		"oversized":      {then(failing("E2BIG", "", runnable), givesUp), failed, "variable BIG"},
+		"found later":    {play: then(failing("EACCES", "", runnable), func(s *stage) { s.exec(201, program("/c/tool")) }, givesUp)},
+		"no library": {func(s *stage) {
+			s.spawn(agent, 201, "/bin/task")
+			s.end(201, event.Status{Code: 127, InLoader: true, Library: "libQ.so.9"})
+		}, "startup_failed 201 by 0", "libQ.so.9"},
+		"its own 127": {play: func(s *stage) { s.job(201, "/bin/sh", 127) }},
+	})
+}
+
+func TestKilled(t *testing.T) {
+	helper := func(s *stage) { s.spawn(agent, 201, "/bin/helper") }
+	kill := func(pid int, signal string, sender int) func(*stage) {
+		return func(s *stage) { s.kill(pid, signal, sender) }
+	}
+	checkFindings(t, map[string]findingCase{
+		"from outside":  {then(helper, kill(201, "SIGKILL", 999)), "killed 201 by 999", "SIGKILL from killer (999)"},
+		"a whole group": {then(helper, kill(201, "SIGKILL", 999), kill(agent, "SIGKILL", 999)), "killed 100 by 999", "SIGKILL"},
+		"out of memory": {then(helper, func(s *stage) { s.end(201, event.Status{Signal: "SIGKILL", OutOfMemory: true}) }), "killed 201 by 0", "OOM"},
+		"by its agent":  {play: then(helper, kill(201, "SIGKILL", agent))},
+		"by Ctrl-C":     {play: then(helper, kill(201, "SIGINT", 0))},
+		"by a shutdown": {play: then(helper, kill(201, "SIGTERM", 1), kill(agent, "SIGTERM", 1))},
+		"after loss":    {play: then(helper, (*stage).lose, kill(201, "SIGKILL", 999))},
+	})
+}
+
+func TestStatusLostAndZombies(t *testing.T) {
+	waits := func(code int64, reaps ...event.Reap) func(*stage) {
+		return func(s *stage) {
+			s.spawn(agent, 201, "/bin/job")
+			s.exit(201, code)
+			for _, r := range reaps {
+				r.Header, r.ChildPID = s.at(agent), 201
+				s.deliver(&r)
+			}
+		}
+	}
+	thief, own, owner := event.Reap{Any: true}, event.Reap{}, event.Reap{Err: "ECHILD"}
+	brood := func(count int) func(*stage) {
+		return func(s *stage) {
+			for pid := 201; pid < 201+count; pid++ {
+				s.fork(agent, pid)
+				s.exit(pid, 0)
+			}
+		}
+	}
+	checkFindings(t, map[string]findingCase{
+		"stolen":            {waits(3, owner, thief), "status_lost 100 by 100", "exited with code 3"},
+		"discarded":         {waits(3, owner), "status_lost 100 by 100", "discarded"},
+		"a stolen success":  {play: waits(0, thief, owner)},
+		"asked twice":       {play: waits(3, own, owner)},
+		"forty zombies":     {brood(40), "zombies 100 by 100", "40 exited children"},
+		"nine zombies":      {play: brood(9)},
+		"waiting in order":  {play: then(brood(20), func(s *stage) { s.block(agent, event.Wait{Kind: event.ForChild, PID: 300}) })},
+		"reaped by SIG_IGN": {play: then(brood(20), func(s *stage) { s.live = map[int]*event.Live{agent: s.live[agent]} })},
+	})
+}
+
+func TestSocketFindings(t *testing.T) {
+	v4, v6 := tcp("127.0.0.1:80"), tcp("[::1]:80")
+	orphaned := func(s *stage) {
+		s.spawn(agent, 201, "/bin/server")
+		s.listen(201, 3, v4)
+		s.spawn(201, 202, "/bin/orphan")
+		s.exit(201, 0)
+		s.spawn(agent, 203, "/bin/next")
+	}
+	refused := then(orphaned, func(s *stage) { s.deliver(&event.ListenFailed{Header: s.at(203), Address: v4, Err: "EADDRINUSE"}) })
+	wrongFamily := then(orphaned, func(s *stage) { s.connect(203, v6, "ECONNREFUSED") })
+	checkFindings(t, map[string]findingCase{
+		"an orphan has the port": {refused, "bind_conflict 203 by 202", "inherited from server (201), which has exited"},
+		"the next port works":    {play: then(refused, func(s *stage) { s.listen(203, 3, tcp("127.0.0.1:81")) })},
+		"the wrong family":       {wrongFamily, "connect_mismatch 203 by 202", "[::1]:80, while orphan (202) listens on 127.0.0.1:80"},
+		"both families":          {play: then(wrongFamily, func(s *stage) { s.connect(203, v4, "") })},
+		"nobody listens":         {play: func(s *stage) { s.connect(agent, v6, "ECONNREFUSED") }},
+	})
+}
+
+func TestFDExhausted(t *testing.T) {
+	checkFindings(t, map[string]findingCase{"leaked read ends": {func(s *stage) {
+		for fd := 10; fd < 20; fd += 2 {
+			s.pipe(agent, fd)
+			s.close(agent, fd+1)
+		}
+		for range 3 {
+			s.deliver(&event.OutOfFDs{Header: s.at(agent), Err: "EMFILE", Limit: 20})
+		}
+	}, "fd_exhausted 100 by 100", "5 read ends of pipes"}})
+}
+
+func aclOf(mask string, users ...int) *event.ACL {
+	acl := &event.ACL{Entries: []event.ACLEntry{{Who: event.MaskEntry, Rights: mask}}, Limit: 65536}
+	for _, user := range users {
+		acl.Entries = append(acl.Entries, event.ACLEntry{Who: fmt.Sprint("user:", user), Rights: "r--", Named: true})
+	}
+	acl.Count, acl.Bytes = len(acl.Entries), 8*len(acl.Entries)
+	return acl
+}
+
+func TestACLFindings(t *testing.T) {
+	file := event.File{Path: "/srv/log"}
+	write := func(acl *event.ACL) func(*stage) {
+		return func(s *stage) {
+			s.acls[file.Path] = acl
+			s.deliver(&event.ACLWrite{Header: s.at(agent), File: file, Operation: event.SetACL, ACL: acl})
+		}
+	}
+	users := []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}
+	grow := func(count, window int) func(*stage) {
+		return func(s *stage) {
+			for i := 1; i <= count; i++ {
+				write(aclOf("r--", users[max(i-window, 0):i]...))(s)
+			}
+		}
+	}
+	chmod := func(mode uint32) func(*stage) {
+		return func(s *stage) {
+			s.acls[file.Path] = aclOf(event.POSIXRights(mode>>3), 1)
+			s.deliver(&event.ACLWrite{Header: s.at(agent), File: file, Operation: event.Chmod, Mode: mode})
+		}
+	}
+	granted := write(aclOf("r--", 1))
+	checkFindings(t, map[string]findingCase{
+		"eight gained":       {grow(8, 99), "acl_growth 100 by 100", "gained 8 entries"},
+		"seven gained":       {play: grow(7, 99)},
+		"old ones removed":   {play: grow(12, 3)},
+		"one long list":      {play: write(aclOf("r--", users...))},
+		"masked":             {then(granted, chmod(0o600)), "acl_masked 100 by 100", "user:1:r--"},
+		"set before kinspan": {chmod(0o600), "acl_masked 100 by 100", "/srv/log"},
+		"still readable":     {play: then(granted, chmod(0o640))},
+		"put back":           {play: then(granted, chmod(0o600), granted)},
+		"only inherited":     {play: then(func(s *stage) { s.acls["/srv"] = aclOf("r--", 1) }, chmod(0o600))},
+	})
+}
