@@ -64,6 +64,8 @@ func newRootCommand() *cobra.Command {
 		newWhyCommand(),
 		newShowCommand(),
 		newReplayCommand(),
+		newDoctorCommand(),
+		newServiceCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	patientCommand = "patient"
+	// grandchildExitCode is how the patient's own child ends: a code that no default gives.
+	grandchildExitCode = 42
+)
+
+// newPatientCommand is the child that doctor traces. With no folder, it is that child's child.
+func newPatientCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    patientCommand + " [DIR]",
+		Hidden: true,
+		Args:   cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				time.Sleep(pipeLinger)
+				return &exitError{code: grandchildExitCode}
+			}
+			exercise("socket", connectToSelf())
+			exercise("acl", changePermissionsIn(args[0]))
+			exercise("process", runGrandchild())
+			return nil
+		},
+	}
+}
+
+func exercise(probe string, err error) {
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", probe, err)
+	}
+}
+
+func connectToSelf() error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	conn, err := net.DialTimeout("tcp", listener.Addr().String(), 5*time.Second)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+func changePermissionsIn(dir string) error {
+	path := filepath.Join(dir, "file")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		return err
+	}
+	return changePermissions(path)
+}
+
+func runGrandchild() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	grandchild := exec.Command(self, "doctor", patientCommand)
+	grandchild.Stdout = io.Discard // not a file, so it takes a pipe
+	if err := grandchild.Run(); grandchild.ProcessState.ExitCode() != grandchildExitCode {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
+	"github.com/kinspan/kinspan/collector"
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/span"
+)
+
+// trialPatience is how long a patient may take. It is met only where events don't come.
+const trialPatience = 30 * time.Second
+
+// proofs are the spans that each probe must make of the patient.
+var proofs = map[string]struct {
+	kinds []string
+	saw   string
+}{
+	"process": {[]string{span.KindProcess}, "a child start and exit, with its code"},
+	"pipe":    {[]string{span.KindPipe}, "a pipe handed to a child"},
+	"socket":  {[]string{span.KindListen, span.KindConnect}, "a listen and a connect on loopback"},
+	"acl":     {[]string{span.KindACL}, "a file's permissions change"},
+}
+
+// trial is what came of tracing a patient.
+type trial struct {
+	seen map[string]bool
+	// complaints are the patient's own, a line for each step that failed.
+	complaints string
+}
+
+func checkProbes(ctx context.Context, families event.Families) (checks []check) {
+	source, err := openSource(families, nil)
+	if err != nil {
+		return []check{{subject: "probes", verdict: broken, found: err.Error()}} // a source's errors hold their remedies
+	}
+	defer source.Close()
+	result, err := tracePatient(ctx, source)
+	if err != nil {
+		return []check{{subject: "probes", verdict: broken, found: err.Error()}}
+	}
+	for _, probe := range probeNames {
+		checks = append(checks, result.judge(probe, families))
+	}
+	return checks
+}
+
+func (t trial) judge(probe string, families event.Families) check {
+	subject, proof := probe+" probe", proofs[probe]
+	if family := probeFamilies[probe]; families&family != family {
+		return check{subject, untried, "turned off", ""}
+	}
+	if !slices.ContainsFunc(proof.kinds, func(kind string) bool { return !t.seen[kind] }) {
+		return check{subject, works, "saw " + proof.saw, ""}
+	}
+	for line := range strings.Lines(t.complaints) {
+		if complaint, ours := strings.CutPrefix(strings.TrimSpace(line), probe+": "); ours {
+			return check{subject, broken, "the child could not try it: " + complaint, "lift that restriction (is loopback up?), or leave it out of --probes"}
+		}
+	}
+	return check{subject, broken, "did not see " + proof.saw, unseenRemedy}
+}
+
+func tracePatient(ctx context.Context, source liveSource) (trial, error) {
+	dir, err := os.MkdirTemp("", "kinspan-doctor-")
+	if err != nil {
+		return trial{}, fmt.Errorf("%w: point TMPDIR, or TMP on Windows, at a folder that can be written", err)
+	}
+	defer os.RemoveAll(dir)
+	complaints, err := os.Create(filepath.Join(dir, "complaints"))
+	if err != nil {
+		return trial{}, err
+	}
+	defer complaints.Close()
+
+	var pid int
+	if err := source.Launch(func() (int, error) {
+		pid, err = startPatient(dir, complaints)
+		return pid, err
+	}); err != nil {
+		return trial{}, fmt.Errorf("start a child to trace: %w", err)
+	}
+	patient, err := os.FindProcess(pid)
+	if err != nil {
+		return trial{}, err
+	}
+
+	result := trial{seen: map[string]bool{}}
+	ctx, stop := context.WithTimeout(ctx, trialPatience)
+	defer stop()
+	err = collector.Run(ctx, source, collector.Options{Log: commandLog(), Export: func(spans []*span.Span) {
+		for _, s := range spans {
+			switch kind := s.Attributes.Text(span.Kind); {
+			case kind != span.KindProcess:
+				result.seen[kind] = result.seen[kind] || !s.Failed
+			case s.Attributes.Int(semconv.ProcessPIDKey) == int64(pid):
+				stop()
+			case s.Attributes.Int(semconv.ProcessExitCodeKey) == grandchildExitCode:
+				result.seen[kind] = true
+			}
+		}
+	}})
+	_ = patient.Kill() // it has exited, unless the time ran out
+	_, _ = patient.Wait()
+	said, readErr := os.ReadFile(complaints.Name())
+	result.complaints = string(said)
+	return result, errors.Join(err, readErr)
+}
+
+// startPatient does without os/exec, whose own first child the tracer could take for the patient.
+func startPatient(dir string, output *os.File) (pid int, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	pid, _, err = syscall.StartProcess(self, []string{self, "doctor", patientCommand, dir},
+		&syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{output.Fd(), output.Fd(), output.Fd()}})
+	return pid, err
+}
+
+// checkInspection tries what confirms a hang, and all that 'why' uses, on a pipe of its own.
+func checkInspection() check {
+	const subject = "inspection"
+	read, write, err := os.Pipe()
+	if err != nil {
+		return check{subject, broken, err.Error(), ""}
+	}
+	defer read.Close()
+	defer write.Close()
+	inspector, err := openInspector()
+	if err != nil {
+		return check{subject, broken, err.Error(), ""}
+	}
+	defer inspector.Close()
+	view, err := inspector.Look()
+	if err != nil {
+		return check{subject, broken, err.Error(), ""}
+	}
+	if view.Process(os.Getpid()) == nil || len(view.Descriptors(os.Getpid())) == 0 {
+		return check{subject, broken, "did not find a pipe that this process holds, so hangs can't be confirmed", unseenRemedy}
+	}
+	return check{subject, works, "found a live process and its pipes", ""}
+}

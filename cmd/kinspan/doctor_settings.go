@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kinspan/kinspan/config"
+	"github.com/kinspan/kinspan/exporters/otlp"
+)
+
+// reachPatience bounds the wait for a backend whose own timeout is long, or turned off.
+const reachPatience = 10 * time.Second
+
+// checkConfig applies the file to flags, as watch does.
+func checkConfig(cmd *cobra.Command, flags *traceFlags, path string) check {
+	const subject = "configuration"
+	if path == "" {
+		path = config.DefaultPath()
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return check{subject, untried, "there is no " + path + ", and only the service needs one", ""}
+		}
+	}
+	agents, err := flags.loadConfig(cmd, path)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return check{subject, broken, err.Error(), "run this as root, or as an administrator"}
+	case errors.Is(err, fs.ErrNotExist):
+		return check{subject, broken, err.Error(), "correct the path, or have 'kinspan service install' write the default"}
+	case err != nil:
+		return check{subject, broken, strings.Join(strings.Fields(err.Error()), " "), "correct the file; a running service keeps its old settings until then"}
+	case len(agents) == 0:
+		return check{subject, limited, path + " names no agents", "list them under 'agents', or give watch a selector such as --name"}
+	}
+	names := make([]string, len(agents))
+	for i, agent := range agents {
+		names[i] = agent.Value
+	}
+	return check{subject, works, fmt.Sprintf("%s watches %s", path, strings.Join(names, ", ")), ""}
+}
+
+func checkBackend(ctx context.Context, flags *traceFlags) check {
+	const subject = "backend"
+	if !otlp.Configured(flags.otlp) {
+		return check{subject, untried, "no endpoint is set, so nothing is sent", ""}
+	}
+	ctx, cancel := context.WithTimeout(ctx, reachPatience)
+	defer cancel()
+	settings := flags.otlp
+	settings.Headers = flags.headers
+	backend, err := otlp.New(ctx, settings)
+	if err != nil {
+		return check{subject, broken, err.Error(), "correct that setting"}
+	}
+	defer backend.Close(ctx)
+	if err := backend.Reach(ctx); err != nil {
+		return check{
+			subject, broken, fmt.Sprintf("%s: %v", backend, err),
+			"start the receiver, or correct the endpoint, the protocol (gRPC is usually on port 4317, HTTP on 4318), the headers or the certificates",
+		}
+	}
+	return check{subject, works, backend.String() + " took an empty request", ""}
+}
