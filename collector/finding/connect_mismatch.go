@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/state"
@@ -16,6 +18,8 @@ const searchGap = 500 * time.Millisecond
 type connectMismatchRule struct {
 	rule
 	dialling map[dialKey]*dialling
+	// reached is the latest client to get through.
+	reached *simplelru.LRU[dialKey, reach]
 }
 
 // dialKey takes siblings together, since a script may try each address with a command of its own.
@@ -23,6 +27,11 @@ type dialKey struct {
 	parent *state.Process
 	scope  uint64
 	port   uint16
+}
+
+type reach struct {
+	client event.ID
+	at     time.Time
 }
 
 // dialling is refused connects to one loopback port.
@@ -46,7 +55,7 @@ type otherListener struct {
 }
 
 func newConnectMismatch(e *Engine) *connectMismatchRule {
-	return &connectMismatchRule{rule: rule{e: e}, dialling: map[dialKey]*dialling{}}
+	return &connectMismatchRule{rule: rule{e: e}, dialling: map[dialKey]*dialling{}, reached: newTable[dialKey, reach]()}
 }
 
 func (r *connectMismatchRule) ConnectEnded(c *state.Connect) {
@@ -59,6 +68,7 @@ func (r *connectMismatchRule) ConnectEnded(c *state.Connect) {
 	}
 	d := r.dialling[key]
 	if c.Err == "" {
+		r.reached.Add(key, reach{c.Process.ID, r.now()})
 		// Only the client itself, or one that runs after it, has made up for the refusal.
 		if d != nil && (d.client == c.Process || d.client.Ending != state.Alive) {
 			delete(r.dialling, key)
@@ -66,6 +76,10 @@ func (r *connectMismatchRule) ConnectEnded(c *state.Connect) {
 		return
 	}
 	if c.Err != "ECONNREFUSED" || !c.Address.IP.Addr().IsLoopback() {
+		return
+	}
+	// A client that tries every address has what it wanted.
+	if earlier, was := r.reached.Peek(key); was && earlier.client == c.Process.ID && r.now().Sub(earlier.at) < r.e.hangAfter {
 		return
 	}
 	if d == nil {

@@ -44,7 +44,7 @@ func New(s *state.State, desk *inspect.Desk, hangAfter time.Duration, deliver fu
 	e := &Engine{state: s, desk: desk, hangAfter: hangAfter, deliver: deliver, seed: maphash.MakeSeed(), repeats: newTable[string, *repeat]()}
 	for _, rule := range []state.Observer{
 		newPipeHeld(e), &pipeFullRule{rule: rule{e: e}}, &pipeBrokenRule{rule{e: e}},
-		newPluginStall(e), &execFailedRule{rule{e: e}}, &startupFailedRule{rule{e: e}},
+		newPluginStall(e), newExecFailed(e), &startupFailedRule{rule{e: e}},
 		&killedRule{rule{e: e}}, newStatusLost(e), newZombies(e),
 		newBindConflict(e), newConnectMismatch(e), newFDExhausted(e),
 		newACLGrowth(e), newACLMasked(e),

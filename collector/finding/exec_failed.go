@@ -14,7 +14,26 @@ import (
 // givesUpWithin separates a process that ends over a failed exec from one that went on to other things.
 const givesUpWithin = 2 * time.Second
 
-type execFailedRule struct{ rule }
+// retryWithin is how soon a second attempt must work for the first to be forgiven.
+const retryWithin = 500 * time.Millisecond
+
+// mendable are the errors that a caller gets round by itself: make hands a script to the shell, and Go waits for a writer.
+var mendable = []event.Errno{"ENOEXEC", "ETXTBSY"}
+
+type execFailedRule struct {
+	rule
+	// retries holds each living parent's latest mendable failure.
+	retries map[*state.Process]*retry
+}
+
+type retry struct {
+	path   string
+	worked bool
+}
+
+func newExecFailed(e *Engine) *execFailedRule {
+	return &execFailedRule{rule: rule{e: e}, retries: map[*state.Process]*retry{}}
+}
 
 func gaveUpExec(p *state.Process) bool {
 	failed := p.FailedExec()
@@ -26,42 +45,88 @@ func gaveUpExec(p *state.Process) bool {
 	return !ranItself
 }
 
+func (r *execFailedRule) ProcessExeced(p *state.Process) {
+	again := r.retries[p.Parent]
+	if again == nil {
+		return
+	}
+	if p.Program.Path == again.path || argv.IsShell(p.Program.Image) && p.Name() == argv.Base(again.path) {
+		again.worked = true
+	}
+}
+
 func (r *execFailedRule) ProcessEnded(p *state.Process) {
+	delete(r.retries, p)
 	if !gaveUpExec(p) || !r.e.state.IntactSince(p.FailedExecs[0].Time) {
 		return
 	}
-	telling, tried, user := p.FailedExec(), slices.Clone(p.FailedExecs), userName(p.User)
+	telling, tried := p.FailedExec(), slices.Clone(p.FailedExecs)
 	cause := causeOf(p, telling.File.Path, string(telling.Err))
 	if r.e.isQuiet(execFailed, cause) {
 		return
 	}
+	again := r.expectRetry(p, telling)
 	r.e.desk.Ask(func(sight *inspect.Sight) func() {
-		failed := telling
-		// A file that exists and still gives ENOENT is the one that a search of PATH was after.
-		if i := slices.IndexFunc(tried, func(e *event.ExecFailed) bool { return e.Err == "ENOENT" && exists(sight, e.File) }); i >= 0 {
-			failed = tried[i]
-		}
-		reason := explainExec(sight, failed, user)
-		what := failed.File.Path
-		if reason.absent && len(tried) > 1 {
-			what, reason.text = argv.Base(what), fmt.Sprintf("it is in none of the %d folders of PATH that were tried", len(tried))
-		}
-		return func() {
-			who := label(p)
-			if p.ExecCount == 0 && p.Parent != nil {
-				who = fmt.Sprintf("A child (%d) of %s", p.ID.PID, parentLabel(p))
-			} else if p.ExecCount == 0 {
-				who = fmt.Sprintf("Process %d", p.ID.PID)
+		what, reason := explainTries(sight, telling, tried)
+		report := func() {
+			if again != nil && again.worked {
+				return
 			}
 			r.e.report(Report{Subject: p, Finding: Finding{
 				Kind: execFailed, Victim: p.ID.PID, Culprit: reason.culprit, Advice: reason.advice, cause: cause,
-				Message: fmt.Sprintf("%s could not execute %s (%s): %s.", who, what, failed.Err, reason.text),
+				Message: fmt.Sprintf("%s could not execute %s: %s.", executor(p), what, reason.text),
 			}})
 		}
+		if again == nil {
+			return report
+		}
+		return func() { r.e.soon(retryWithin, report) }
 	})
 }
 
-func exists(sight *inspect.Sight, file event.File) bool {
-	info := sight.File(file)
-	return info != nil && info.Exists
+// expectRetry returns nil if the failure is final.
+func (r *execFailedRule) expectRetry(p *state.Process, failed *event.ExecFailed) *retry {
+	if p.Parent == nil || p.Parent.Ending != state.Alive || !slices.Contains(mendable, failed.Err) {
+		return nil
+	}
+	if again := r.retries[p.Parent]; again == nil || again.worked || again.path != failed.File.Path {
+		r.retries[p.Parent] = &retry{path: failed.File.Path}
+	}
+	return r.retries[p.Parent]
+}
+
+// explainTries returns what was to be run, with the errno, and why it wasn't.
+func explainTries(sight *inspect.Sight, failed *event.ExecFailed, tried []*event.ExecFailed) (what string, reason execReason) {
+	mayBeGone := false
+	for _, try := range tried {
+		if try.Err != "ENOENT" {
+			continue
+		}
+		info := sight.File(try.File)
+		// A file that is there and still gives ENOENT is the one that a search of PATH was after.
+		if info != nil && (info.Exists || info.Dangling != "") {
+			failed = try
+			break
+		}
+		mayBeGone = mayBeGone || info != nil && info.MayHaveGone
+	}
+	what, reason = failed.File.Path, explainExec(sight, failed)
+	if reason.absent && len(tried) > 1 {
+		what, reason.text = argv.Base(what), fmt.Sprintf("it is in none of the %d folders of PATH that were tried", len(tried))
+		if mayBeGone {
+			reason.text += mayHaveGone
+		}
+	}
+	return fmt.Sprintf("%s (%s)", what, failed.Err), reason
+}
+
+func executor(p *state.Process) string {
+	switch {
+	case p.ExecCount > 0:
+		return label(p)
+	case p.Parent != nil:
+		return fmt.Sprintf("A child (%d) of %s", p.ID.PID, parentLabel(p))
+	default:
+		return fmt.Sprintf("Process %d", p.ID.PID)
+	}
 }

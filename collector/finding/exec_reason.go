@@ -24,6 +24,9 @@ type execReason struct {
 	absent bool
 }
 
+// mayHaveGone is for a file that was perhaps cleaned up before it could be examined.
+const mayHaveGone = "; or, if it was removed just after the failure, its interpreter or loader was missing"
+
 var crlfReason = execReason{
 	text:   "the script has CRLF line endings, so a carriage return is taken for part of its interpreter's name",
 	advice: "Convert the script to LF line endings (dos2unix), and stop git or the editor from changing them.",
@@ -42,7 +45,7 @@ var plainReasons = map[event.Errno]execReason{
 	"ELIBBAD":      {text: "its ELF loader is damaged or of another kind", advice: "Reinstall the loader, or use a build for this system."},
 }
 
-func explainExec(sight *inspect.Sight, failed *event.ExecFailed, user string) execReason {
+func explainExec(sight *inspect.Sight, failed *event.ExecFailed) execReason {
 	switch failed.Err {
 	case "E2BIG":
 		return execReason{
@@ -52,7 +55,7 @@ func explainExec(sight *inspect.Sight, failed *event.ExecFailed, user string) ex
 	case "ETXTBSY":
 		return explainBusy(sight, failed.File)
 	case "ENOENT", "EACCES", "ENOEXEC":
-		if reason, found := explainFile(sight, failed.File, failed.Err, user); found {
+		if reason, found := explainFile(sight, failed.File, failed.Err); found {
 			return reason
 		}
 	}
@@ -72,7 +75,7 @@ func explainBusy(sight *inspect.Sight, file event.File) execReason {
 }
 
 // explainFile follows a file to its interpreter or loader, until it meets what is wrong.
-func explainFile(sight *inspect.Sight, file event.File, err event.Errno, user string) (execReason, bool) {
+func explainFile(sight *inspect.Sight, file event.File, err event.Errno) (execReason, bool) {
 	role, closedFolder := "", ""
 	for range maxInterpreters {
 		if strings.HasSuffix(file.Path, "\r") && err == "ENOENT" {
@@ -88,11 +91,14 @@ func explainFile(sight *inspect.Sight, file event.File, err event.Errno, user st
 			subject = "the file exists, but its " + role + " " + file.Path
 		}
 		if reason, found := judgeFile(info, err, subject); found {
-			reason.absent = reason.absent && role == ""
+			if reason.absent = reason.absent && role == ""; reason.absent && info.MayHaveGone {
+				reason.text += mayHaveGone
+			}
 			return reason, true
 		}
 		next, nextRole := runnerOf(info.Head)
-		if next == "" && err == "ENOEXEC" {
+		// The kernel refuses a foreign ELF file before it looks at its loader.
+		if err == "ENOEXEC" && info.Exists && (next == "" || nextRole != "interpreter") {
 			return judgeFormat(info.Head, subject), true
 		}
 		if !path.IsAbs(next) {
@@ -100,9 +106,9 @@ func explainFile(sight *inspect.Sight, file event.File, err event.Errno, user st
 		}
 		file.Path, role = next, nextRole
 	}
-	if err == "EACCES" && closedFolder != "" && user != "root" {
+	if err == "EACCES" && closedFolder != "" {
 		return execReason{
-			text:   fmt.Sprintf("user %s may have no right to enter the folder %s", user, closedFolder),
+			text:   "its user may have no right to enter the folder " + closedFolder,
 			advice: "Give that user execute permission on the folder, or move the file.",
 		}, true
 	}
@@ -111,6 +117,8 @@ func explainFile(sight *inspect.Sight, file event.File, err event.Errno, user st
 
 func judgeFile(info *event.FileInfo, err event.Errno, subject string) (execReason, bool) {
 	switch {
+	case info.Dangling != "" && err == "ENOENT":
+		return execReason{text: subject + " is a symbolic link to " + info.Dangling + ", which does not exist", advice: "Restore the link's target, or mend the link."}, true
 	case !info.Exists && err == "ENOENT":
 		return execReason{
 			text: subject + " does not exist", absent: true,

@@ -108,7 +108,7 @@ func isShutdown(p *state.Process, signal state.Signal) bool {
 			window = sameKill
 		}
 		if stop, sent := p.Agent.Process.Received(name); sent && stop.SenderPID == signal.SenderPID && signal.Time.Sub(stop.Time).Abs() < window {
-			return !p.IsAgent()
+			return true
 		}
 	}
 	return false

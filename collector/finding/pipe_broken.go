@@ -34,6 +34,10 @@ func (r *pipeBrokenRule) judge(writer *state.Process, h *state.Holding, reader *
 	if signal := reader.Status.Signal; signal == "SIGPIPE" || isStopSignal(signal) {
 		return
 	}
+	// cmp stops at the first difference, and its 1 is an answer.
+	if reader.Name() == "cmp" && reader.Status.Code == 1 {
+		return
+	}
 	r.e.report(Report{Subject: writer, Finding: Finding{
 		Kind: pipeBroken, Victim: writer.ID.PID, Culprit: reader.ID.PID, cause: causeOf(writer, writer.Program.Path, reader.Program.Path),
 		Message: fmt.Sprintf("%s was ended by SIGPIPE when it wrote to fd %d: that pipe's last reader, %s, had failed; it %s.",

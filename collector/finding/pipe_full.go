@@ -19,6 +19,9 @@ const (
 	oldDutyPart   = 1000
 )
 
+// occupiedPatience multiplies the time allowed to a reader that seems only to have other work.
+const occupiedPatience = 12
+
 type pipeFullRule struct {
 	rule
 	sampled time.Time
@@ -83,13 +86,14 @@ func (r *pipeFullRule) compare(full map[event.Object]stuckFlow) {
 }
 
 func (r *pipeFullRule) confirm(pipe *state.Pipe, object event.Object, flow stuckFlow) {
-	stuckFor := " for " + lasting(r.now().Sub(flow.since))
+	stuckFor := r.now().Sub(flow.since)
+	isOverdue := stuckFor >= occupiedPatience*r.e.hangAfter
 	r.e.desk.Ask(func(sight *inspect.Sight) func() {
 		if sight.Flow(object).Drained != flow.drained {
 			return nil
 		}
 		for _, writer := range sight.Holders(object) {
-			if f := judgeFull(sight, writer.PID, writer.Descriptor, stuckFor); f != nil {
+			if f := judgeFull(sight, writer.PID, writer.Descriptor, " for "+lasting(stuckFor), isOverdue); f != nil {
 				return func() {
 					if victim := r.e.state.Process(f.Victim); victim != nil {
 						r.e.report(Report{*f, victim, &Hang{PIDs: []int{f.Victim, f.Culprit}, Pipes: []*state.Pipe{pipe}}})
@@ -102,7 +106,7 @@ func (r *pipeFullRule) confirm(pipe *state.Pipe, object event.Object, flow stuck
 }
 
 // judgeFull looks at a holder of a pipe that is full and doesn't drain.
-func judgeFull(sight *inspect.Sight, writer int, d event.Descriptor, stuckFor string) *Finding {
+func judgeFull(sight *inspect.Sight, writer int, d event.Descriptor, stuckFor string, isOverdue bool) *Finding {
 	if d.End&event.Write == 0 || !slices.ContainsFunc(sight.Blocked(writer, event.ToWrite), func(b event.Descriptor) bool { return b.FD == d.FD }) {
 		return nil
 	}
@@ -115,7 +119,7 @@ func judgeFull(sight *inspect.Sight, writer int, d event.Descriptor, stuckFor st
 			why, advice = "is stopped", fmt.Sprintf("Resume the reader with `kill -CONT %d`, and find what stopped it.", reader)
 		case waitsOn(sight, reader, writer):
 			why = "is waiting for that writer and does not read"
-		case sight.DescendsFrom(writer, reader):
+		case sight.DescendsFrom(writer, reader) && (isOverdue || !isOccupied(sight, reader, writer, d)):
 			why = "started that writer and does not read"
 		default:
 			return nil // a slow stage of a pipeline, which an ancestor may hold too
@@ -129,6 +133,13 @@ func judgeFull(sight *inspect.Sight, writer int, d event.Descriptor, stuckFor st
 		}
 	}
 	return f
+}
+
+// isOccupied reports whether a reader is a slow consumer, or takes another child first, and can go on without the writer.
+func isOccupied(sight *inspect.Sight, reader, writer int, d event.Descriptor) bool {
+	waits := sight.Waits(reader)
+	hasOneThread := !slices.ContainsFunc(waits, func(w event.Wait) bool { return w.Thread != waits[0].Thread })
+	return (sight.Flow(d.Object).Tapped || hasOneThread && len(sight.Providers(reader)) > 0) && !sight.DependsOn(reader, writer)
 }
 
 // waitsOn reports whether waiter is blocked until other exits or writes.

@@ -44,6 +44,17 @@ func (r *pipeHeldRule) PipeReleased(h *state.Holding) {
 	}
 }
 
+// PipeSighted stands in for the release by a writer that came and went between two polls.
+func (r *pipeHeldRule) PipeSighted(h *state.Holding) {
+	if pipe := h.Pipe; pipe.Shared && (pipe.Adopted || missedItsWriter(pipe)) && r.suspects[pipe] == nil {
+		r.suspect(pipe, h.Gained)
+	}
+}
+
+func missedItsWriter(pipe *state.Pipe) bool {
+	return pipe.Approximate && len(pipe.Takers[state.WriteSide].Processes) == 0
+}
+
 func (r *pipeHeldRule) PipeClosed(pipe *state.Pipe) { delete(r.suspects, pipe) }
 
 func (r *pipeHeldRule) suspect(pipe *state.Pipe, since time.Time) {
@@ -106,7 +117,16 @@ func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *suspicion)
 	for _, h := range pipe.Holders(side.Other()) {
 		writing[h.Process] = true
 	}
-	hasHistory := !pipe.Adopted && r.e.state.IntactSince(pipe.Opened)
+	// One that lent the pipe to a command of its own (`cmd >&3`) is not done with it.
+	isStillWriting := func(p *state.Process) bool {
+		for ; p != nil && !writing[p]; p = p.Parent {
+			if p == pipe.Creator || p.Parent == pipe.Creator {
+				return false
+			}
+		}
+		return p != nil
+	}
+	hasHistory := !pipe.Adopted && !missedItsWriter(pipe) && r.e.state.IntactSince(pipe.Opened)
 	for _, reader := range pipe.Holders(side) {
 		if len(cases) == maxListed {
 			break
@@ -114,7 +134,7 @@ func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *suspicion)
 		c := heldCase{reader: reader.Process.ID, fd: reader.FD, object: reader.Object}
 		if hasHistory {
 			intended := intendedWriters(pipe, reader)
-			if len(intended) == 0 || slices.ContainsFunc(intended, func(p *state.Process) bool { return writing[p] }) {
+			if len(intended) == 0 || slices.ContainsFunc(intended, isStillWriting) {
 				continue
 			}
 			c.history = historyOf(pipe, side.Other(), intended, s.since)
@@ -155,7 +175,10 @@ func historyOf(pipe *state.Pipe, writeSide state.Side, intended []*state.Process
 			h.delegators = append(h.delegators, p.ID.PID)
 		}
 	}
-	h.side = writeSide
+	h.side, h.deliberate = writeSide, pipe.Takers[writeSide].Deliberate
+	for _, holder := range pipe.Holders(writeSide) {
+		h.traced = append(h.traced, holder.Process.ID.PID)
+	}
 	return h
 }
 

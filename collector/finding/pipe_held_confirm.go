@@ -10,9 +10,6 @@ import (
 	"github.com/kinspan/kinspan/collector/state"
 )
 
-// pipelineSpread is the most by which the stages of one pipeline differ in age.
-const pipelineSpread = time.Second
-
 // heldCase is a reader that may be waiting in vain.
 type heldCase struct {
 	reader event.ID
@@ -26,6 +23,10 @@ type heldHistory struct {
 	creator int
 	// delegators are intended writers that closed the pipe and live on.
 	delegators []int
+	// traced are the write end's traced holders.
+	traced []int
+	// deliberate is set if the intended writers put the pipe in place themselves.
+	deliberate bool
 
 	// These are for the state's goroutine alone.
 	writer *state.Process
@@ -91,6 +92,8 @@ func (c heldCase) blame(sight *inspect.Sight, d event.Descriptor, holders []int)
 			return reader
 		}
 		return 0
+	case isBackgroundFilter(sight, reader, d) || slices.ContainsFunc(others, func(pid int) bool { return c.isExpected(sight, pid, d) }):
+		return 0
 	case c.history == nil:
 		// A process that holds both ends shares a queue with its workers.
 		if len(others) < len(holders) || slices.ContainsFunc(others, func(pid int) bool { return !isStray(sight, pid, reader, d) }) {
@@ -116,13 +119,13 @@ func (c heldCase) blame(sight *inspect.Sight, d event.Descriptor, holders []int)
 
 // waitsOnItself reports whether a reader that holds the only write end could never write to it.
 func waitsOnItself(sight *inspect.Sight, pid int, d event.Descriptor, wasHandedOn bool) bool {
-	living, _ := sight.ChildrenBy(pid)
-	if d.Kind == event.FIFO || len(living) > 0 || !isOnlyReading(sight, pid) {
+	if d.Kind == event.FIFO || !isOnlyReading(sight, pid) {
 		return false
 	}
-	// Without history, a polled pipe may be the one that signal handlers write to.
+	// Without history, it may be the pipe that signal handlers write to, such as SIGCHLD's.
+	living, _ := sight.ChildrenBy(pid)
 	waits := sight.Waits(pid)
-	return wasHandedOn || len(waits) == 1 && !waits[0].Polled
+	return wasHandedOn || len(living) == 0 && len(waits) == 1 && !waits[0].Polled
 }
 
 // isOnlyReading reports whether a process waits on pipes and nothing else.
@@ -135,40 +138,6 @@ func isOnlyReading(sight *inspect.Sight, pid int) bool {
 		}
 	}
 	return true
-}
-
-// isAttached reports whether pid is below ancestor, and no process between them has exited.
-func isAttached(sight *inspect.Sight, pid, ancestor int) bool {
-	for _, live := range sight.Line(pid) {
-		if live.ID.PID == ancestor || live.Orphan {
-			return live.ID.PID == ancestor
-		}
-	}
-	return false
-}
-
-// isStray judges, with no history, whether a holder was left behind and is not the reader's writer.
-func isStray(sight *inspect.Sight, holder, reader int, d event.Descriptor) bool {
-	readersLine := sight.Line(reader)
-	self := readersLine[0]
-	_, zombies := sight.ChildrenBy(reader)
-	// Anyone may open a FIFO, and `daemon | logger` leaves two orphans on purpose.
-	if d.Kind == event.FIFO || self.Orphan && d.FD == 0 {
-		return false
-	}
-	for _, live := range sight.Line(holder) {
-		if slices.ContainsFunc(readersLine, func(l *event.Live) bool { return l.ID == live.ID }) {
-			break
-		}
-		if live.Orphan {
-			// A container's shim adopts the process whose output it is meant to read.
-			return live.Age < self.Age+pipelineSpread && (live.ParentPID != reader || len(zombies) > 0)
-		}
-	}
-	// The reader's command has exited, and a sibling got the pipe by accident: on no standard stream.
-	live := sight.Process(holder)
-	return len(zombies) > 0 && live.ParentPID == reader && live.Program.Image != self.Program.Image &&
-		slices.Min(fdsOf(holder, sight.Across(d, event.Write))) > 2
 }
 
 func (h *heldPipe) finding() Finding {

@@ -15,8 +15,8 @@ const (
 	// maxLinks bounds the chain that is told, and maxSearched the processes that are judged.
 	maxLinks    = 64
 	maxSearched = 4096
-	// drainTime is how long a full pipe is watched for a sign of its reader.
-	drainTime = 300 * time.Millisecond
+	// secondLookAfter lets a full pipe drain, or a new daemon let go.
+	secondLookAfter = 200 * time.Millisecond
 	// pluginStartTime is the least age at which a plugin counts as stalled.
 	pluginStartTime = time.Second
 )
@@ -50,20 +50,70 @@ func Why(inspector event.Inspector, pid int, args redact.Mode) (*Explanation, er
 	// What it waits on may lie outside its family, and a stuck descendant may be one that it only polls.
 	suspects := slices.Compact(slices.Sorted(slices.Values(append(sight.Family(pid, maxSearched), linked...))))
 
-	var findings []*Finding
-	var full []blockedWriter
-	for _, suspect := range suspects {
-		if live := sight.Process(suspect); live != nil && live.State != event.Zombie {
-			findings = append(findings, heldNow(sight, live), stalledNow(sight, live), judgeZombies(sight, suspect))
-			full = append(full, blockedWriters(sight, suspect)...)
-		}
-	}
+	seed := maphash.MakeSeed()
+	findings, err := lastingOf(judgeNow(sight, suspects, seed), inspector, args, seed)
+
 	live := sight.Process(pid)
 	program := event.File{Path: live.Program.Image, Scope: live.Scope}
-	findings = append(findings, judgeSize(program, sight.ACL(program, false), pid))
+	if f := judgeSize(program, sight.ACL(program, false), pid); f != nil {
+		f.identify(seed)
+		findings = append(findings, *f)
+	}
+	return &Explanation{chain, findings}, err
+}
 
-	stillFull, err := undrained(inspector, full)
-	return &Explanation{chain, distinct(append(findings, stillFull...))}, err
+// sighting is a finding from one look, which may have caught a passing state.
+type sighting struct {
+	*Finding
+	suspect int
+	// drained is how far a full pipe has been read.
+	drained uint64
+}
+
+func judgeNow(sight *inspect.Sight, suspects []int, seed maphash.Seed) (seen []sighting) {
+	for _, pid := range suspects {
+		note := func(f *Finding, drained uint64) {
+			if f != nil {
+				f.identify(seed)
+				seen = append(seen, sighting{f, pid, drained})
+			}
+		}
+		live := sight.Process(pid)
+		if live == nil || live.State == event.Zombie {
+			continue
+		}
+		note(heldNow(sight, live), 0)
+		note(stalledNow(sight, live), 0)
+		note(judgeZombies(sight, pid), 0)
+		for _, d := range sight.Blocked(pid, event.ToWrite) {
+			note(judgeFull(sight, pid, d, "", false), sight.Flow(d.Object).Drained)
+		}
+	}
+	return seen
+}
+
+// lastingOf keeps what a second look sees too, each cause once.
+func lastingOf(first []sighting, inspector event.Inspector, args redact.Mode, seed maphash.Seed) (findings []Finding, err error) {
+	if len(first) == 0 {
+		return nil, nil
+	}
+	time.Sleep(secondLookAfter)
+	view, err := inspector.Look()
+	if err != nil {
+		return nil, err
+	}
+	var suspects []int
+	drained := map[string]uint64{}
+	for _, s := range first {
+		suspects, drained[s.ID] = append(suspects, s.suspect), s.drained
+	}
+	for _, s := range judgeNow(inspect.NewSight(view, args), slices.Compact(suspects), seed) {
+		if earlier, was := drained[s.ID]; was && earlier == s.drained {
+			findings = append(findings, *s.Finding)
+			delete(drained, s.ID)
+		}
+	}
+	return findings, nil
 }
 
 func follow(sight *inspect.Sight, pid int) (chain *Link, pids []int) {
@@ -111,54 +161,4 @@ func stalledNow(sight *inspect.Sight, plugin *event.Live) *Finding {
 	f := seen.finding(sight.Label(plugin.ParentPID), sight.Label(plugin.ID.PID), plugin.Age)
 	f.Victim, f.Culprit, f.cause = plugin.ParentPID, plugin.ID.PID, fmt.Sprint(plugin.ID)
 	return &f
-}
-
-// blockedWriter is a pipe_full, if the pipe turns out not to drain.
-type blockedWriter struct {
-	finding *Finding
-	object  event.Object
-	flow    event.Flow
-}
-
-func blockedWriters(sight *inspect.Sight, pid int) (writers []blockedWriter) {
-	for _, d := range sight.Blocked(pid, event.ToWrite) {
-		if f := judgeFull(sight, pid, d, ""); f != nil {
-			writers = append(writers, blockedWriter{f, d.Object, sight.Flow(d.Object)})
-		}
-	}
-	return writers
-}
-
-func undrained(inspector event.Inspector, writers []blockedWriter) (findings []*Finding, err error) {
-	if len(writers) == 0 {
-		return nil, nil
-	}
-	time.Sleep(drainTime)
-	view, err := inspector.Look()
-	if err != nil {
-		return nil, err
-	}
-	for _, w := range writers {
-		view.Expect([]event.Object{w.object})
-	}
-	for _, w := range writers {
-		if flow := view.Flow(w.object); flow.Full && flow.Drained == w.flow.Drained {
-			findings = append(findings, w.finding)
-		}
-	}
-	return findings, nil
-}
-
-func distinct(candidates []*Finding) (findings []Finding) {
-	seed, seen := maphash.MakeSeed(), map[string]bool{}
-	for _, f := range candidates {
-		if f == nil {
-			continue
-		}
-		if f.identify(seed); !seen[f.ID] {
-			seen[f.ID] = true
-			findings = append(findings, *f)
-		}
-	}
-	return findings
 }

@@ -126,10 +126,17 @@ func (r *zombiesRule) check(parent *state.Process, b *brood) {
 	})
 }
 
+// isCollecting reports whether a parent waits for a child or its output. One that takes them in order will get to the rest.
+func isCollecting(sight *inspect.Sight, parent int) bool {
+	if slices.ContainsFunc(sight.Waits(parent), func(w event.Wait) bool { return w.Kind == event.ForChild }) {
+		return true
+	}
+	return isOnlyReading(sight, parent) && slices.ContainsFunc(sight.Providers(parent), func(pid int) bool { return sight.DescendsFrom(pid, parent) })
+}
+
 func judgeZombies(sight *inspect.Sight, parent int) *Finding {
 	_, zombies := sight.ChildrenBy(parent)
-	// One that waits for its children in order will get to them.
-	if len(zombies) < tooManyZombies || slices.ContainsFunc(sight.Waits(parent), func(w event.Wait) bool { return w.Kind == event.ForChild }) {
+	if len(zombies) < tooManyZombies || isCollecting(sight, parent) {
 		return nil
 	}
 	return &Finding{

@@ -12,12 +12,17 @@ import (
 // maxNamed is how many of a kind one sentence names before it counts the rest.
 const maxNamed = 3
 
+// maxChain is how many processes a chain of waits is followed through.
+const maxChain = 64
+
 // Need is one thing that a process waits for.
 type Need struct {
 	// What completes "waiting for".
 	What string
 	// From are the processes that could provide it.
 	From []int
+	// guessed is set if nothing shows that it waits on those.
+	guessed bool
 }
 
 // telling orders waits by how much they say about a hang. A runtime always has
@@ -55,6 +60,32 @@ func (s *Sight) Needs(pid int) (needs []Need) {
 		}
 	}
 	return needs
+}
+
+// Providers are the processes that one is seen to wait on.
+func (s *Sight) Providers(pid int) (providers []int) {
+	for _, need := range s.Needs(pid) {
+		if !need.guessed {
+			providers = append(providers, need.From...)
+		}
+	}
+	return providers
+}
+
+// DependsOn reports whether a chain of waits leads from one process to the other.
+func (s *Sight) DependsOn(pid, other int) bool {
+	chain := []int{pid}
+	for i := 0; i < min(len(chain), maxChain); i++ {
+		for _, provider := range s.Providers(chain[i]) {
+			if provider == other {
+				return true
+			}
+			if !slices.Contains(chain, provider) {
+				chain = append(chain, provider)
+			}
+		}
+	}
+	return false
 }
 
 // WaitingFor is Needs in one line.
@@ -111,7 +142,7 @@ func (s *Sight) need(pid int, wait event.Wait) (need Need, real bool) {
 func (s *Sight) idleNeed(pid int, kind event.WaitKind) Need {
 	need := Need{What: map[event.WaitKind]string{
 		event.ForTimer: "a sleep to end", event.ForSignal: "a signal", event.ForThread: "another thread, on a futex",
-	}[kind]}
+	}[kind], guessed: true}
 	if need.From, _ = s.ChildrenBy(pid); len(need.From) > 0 {
 		need.What += ", or perhaps for " + s.labels(need.From)
 	}
@@ -127,9 +158,9 @@ func (s *Sight) childNeed(pid, child int) Need {
 	case 0:
 		return Need{What: "a child to exit"}
 	case 1:
-		return Need{"its child " + s.Label(children[0]) + " to exit", children}
+		return Need{What: "its child " + s.Label(children[0]) + " to exit", From: children}
 	default:
-		return Need{"any of its children to exit: " + s.labels(children), children}
+		return Need{What: "any of its children to exit: " + s.labels(children), From: children}
 	}
 }
 

@@ -1,0 +1,87 @@
+package finding
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/argv"
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
+)
+
+// These tell a pipe that is held on purpose from one that has leaked.
+
+// pipelineSpread is the most by which the stages of one pipeline differ in age.
+const pipelineSpread = time.Second
+
+// isBackgroundFilter recognises the logger in `daemon | logger &`, which holds nobody up.
+func isBackgroundFilter(sight *inspect.Sight, reader int, d event.Descriptor) bool {
+	self := sight.Process(reader)
+	if d.FD != 0 {
+		return false
+	}
+	if self.Orphan {
+		return true
+	}
+	shell := sight.Process(self.ParentPID)
+	if shell == nil || !argv.IsShell(shell.Program.Image) {
+		return false
+	}
+	// A later command that is no stage of the pipeline shows that the shell has moved on.
+	shellsInput, _ := sight.Descriptor(shell.ID.PID, 0)
+	living, _ := sight.ChildrenBy(shell.ID.PID)
+	return slices.ContainsFunc(living, func(pid int) bool {
+		input, isPiped := sight.Descriptor(pid, 0)
+		return sight.Process(pid).Age < self.Age && (!isPiped || input.Object == shellsInput.Object)
+	})
+}
+
+// isExpected reports whether a holder is one that the reader means to hear from, although it did not start it.
+func (c heldCase) isExpected(sight *inspect.Sight, holder int, d event.Descriptor) bool {
+	reader, live := sight.Process(c.reader.PID), sight.Process(holder)
+	isStandard := slices.Min(fdsOf(holder, sight.Across(d, event.Write))) <= 2
+	switch {
+	case d.Kind == event.FIFO:
+		return c.history != nil && !slices.Contains(c.history.traced, holder) // a stranger opened it by name
+	case live.ParentPID == reader.ID.PID && live.Scope != reader.Scope && isStandard:
+		return true // a container, adopted by its shim
+	case !live.Orphan || d.FD == 0 || c.history != nil && c.history.deliberate:
+		return false
+	}
+	// A program that forks twice waits for its daemon to say that it is ready.
+	return !isStandard && sight.Flow(d.Object).Written == 0 &&
+		live.Program.Image == reader.Program.Image && slices.Equal(live.Program.Args, reader.Program.Args)
+}
+
+// isAttached reports whether pid is below ancestor, and no process between them has exited.
+func isAttached(sight *inspect.Sight, pid, ancestor int) bool {
+	for _, live := range sight.Line(pid) {
+		if live.ID.PID == ancestor || live.Orphan {
+			return live.ID.PID == ancestor
+		}
+	}
+	return false
+}
+
+// isStray judges, with no history, whether a holder was left behind and is not the reader's writer.
+func isStray(sight *inspect.Sight, holder, reader int, d event.Descriptor) bool {
+	readersLine := sight.Line(reader)
+	self := readersLine[0]
+	_, zombies := sight.ChildrenBy(reader)
+	if d.Kind == event.FIFO { // anyone may open one
+		return false
+	}
+	for _, live := range sight.Line(holder) {
+		if slices.ContainsFunc(readersLine, func(l *event.Live) bool { return l.ID == live.ID }) {
+			break
+		}
+		if live.Orphan {
+			// A container's shim adopts the process whose output it is meant to read.
+			return live.Age < self.Age+pipelineSpread && (live.ParentPID != reader || len(zombies) > 0)
+		}
+	}
+	// The reader's command has exited, and a sibling got the pipe by accident: on no standard stream.
+	live := sight.Process(holder)
+	return len(zombies) > 0 && live.ParentPID == reader && live.Program.Image != self.Program.Image &&
+		slices.Min(fdsOf(holder, sight.Across(d, event.Write))) > 2
+}
