@@ -24,8 +24,9 @@ const (
 
 // agents applies the selectors: here to what already runs, and through the kernel to what starts later.
 type agents struct {
-	rules   []rule
-	cgroups cgroups
+	selectors []selector.Selector
+	rules     []rule
+	cgroups   cgroups
 }
 
 // rule is a selector in the form that the kernel will meet, with its number there.
@@ -43,7 +44,7 @@ func newAgents(selectors []selector.Selector, earlier *agents, names *agentNames
 	if len(selectors) > maxSelectors {
 		return nil, fmt.Errorf("%d selectors are too many: the limit is %d", len(selectors), maxSelectors)
 	}
-	a = new(agents)
+	a = &agents{selectors: selectors}
 	for _, s := range selectors {
 		number, kept := earlier.numberOf(s)
 		spent := kept && s.Kind == selector.PID
@@ -89,7 +90,7 @@ func (a *agents) spellings(s selector.Selector) (values []string, err error) {
 		}
 		return []string{given}, err
 	case selector.Pod:
-		return nil, errors.New("pods can't be selected on this host")
+		return podSpellings(s.Value)
 	case selector.Unit, selector.Cgroup:
 		if a.cgroups, err = findCgroups(); err != nil {
 			return nil, err
@@ -122,6 +123,7 @@ func (a *agents) uses(kinds ...selector.Kind) bool {
 }
 
 func (a *agents) byCgroup() bool  { return a.uses(selector.Unit, selector.Cgroup) }
+func (a *agents) byPod() bool     { return a.uses(selector.Pod) }
 func (a *agents) byProgram() bool { return a.uses(selector.Name, selector.Exe) }
 
 // adopt traces the agents that run now, and has the kernel catch later ones.
@@ -181,15 +183,18 @@ func (a *agents) running() (map[int]uint32, error) {
 
 func (a *agents) match(pid int) uint32 {
 	var program event.Program
-	var cgroup string
+	var cgroup, pod string
 	if a.byProgram() {
 		program = runningProgram(pid)
 	}
 	if a.byCgroup() {
 		cgroup = a.cgroups.of(pid)
 	}
+	if a.byPod() {
+		pod = enteredPod(pid)
+	}
 	for _, r := range a.rules {
-		if r.Matches(pid, program) && !r.spent || inCgroup(r.Selector, cgroup) {
+		if r.Matches(pid, program) && !r.spent || inCgroup(r.Selector, cgroup) || inPod(r.Selector, pod) {
 			return r.number
 		}
 	}
@@ -219,6 +224,8 @@ func (a *agents) keys() map[traceSelectorKey]uint32 {
 			put(traceSelectorKindSELECT_UNIT, r.Value, r.number)
 		case selector.Cgroup:
 			put(traceSelectorKindSELECT_CGROUP, deepestFirst(r.Value), r.number)
+		case selector.Pod:
+			put(traceSelectorKindSELECT_POD, r.Value, r.number)
 		}
 	}
 	return keys
@@ -228,7 +235,8 @@ func (a *agents) install(p *probes) (err error) {
 	for key, number := range a.keys() {
 		err = errors.Join(err, p.Selectors.Put(key, number))
 	}
-	return errors.Join(err, p.CgroupRoot.Set(a.cgroups.rootID), p.SelectByProgram.Set(a.byProgram()), p.SelectByCgroup.Set(a.byCgroup()))
+	return errors.Join(err, p.CgroupRoot.Set(a.cgroups.rootID), p.SelectByProgram.Set(a.byProgram()), p.SelectByCgroup.Set(a.byCgroup()),
+		p.SelectByPod.Set(a.byPod()))
 }
 
 func deepestFirst(path string) string {

@@ -36,6 +36,7 @@ type Source struct {
 	decoder *decoder
 	census  *census
 	losses  lossWatch
+	pods    podWatch
 	agents  *agents
 	adopted []event.Event
 	// changes carries Select's work to Run, which closes stopped when it returns.
@@ -97,6 +98,7 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 			c.done <- s.reselect(c.selectors, deliver)
 		default:
 		}
+		s.followPods(deliver)
 		counted := s.census.finished()
 		reached, err := s.drain(time.Now().Add(pollEvery), deliver)
 		if err != nil {

@@ -347,7 +347,8 @@ const (
 	traceSelectorKindSELECT_EXE         traceSelectorKind = 1
 	traceSelectorKindSELECT_UNIT        traceSelectorKind = 2
 	traceSelectorKindSELECT_CGROUP      traceSelectorKind = 3
-	traceSelectorKindSELECT_INTERPRETER traceSelectorKind = 4
+	traceSelectorKindSELECT_POD         traceSelectorKind = 4
+	traceSelectorKindSELECT_INTERPRETER traceSelectorKind = 5
 )
 
 type traceSignalRecord struct {
@@ -394,6 +395,7 @@ const (
 	traceVarLauncherThread         = "launcher_thread"
 	traceVarLosses                 = "losses"
 	traceVarSelectByCgroup         = "select_by_cgroup"
+	traceVarSelectByPod            = "select_by_pod"
 	traceVarSelectByProgram        = "select_by_program"
 	traceVarSharedAclRecord        = "shared_acl_record"
 	traceVarSharedAdoptRecord      = "shared_adopt_record"
@@ -500,6 +502,7 @@ type traceVariableSpecs struct {
 	LauncherThread         *ebpf.VariableSpec `ebpf:"launcher_thread"`
 	Losses                 *ebpf.VariableSpec `ebpf:"losses"`
 	SelectByCgroup         *ebpf.VariableSpec `ebpf:"select_by_cgroup"`
+	SelectByPod            *ebpf.VariableSpec `ebpf:"select_by_pod"`
 	SelectByProgram        *ebpf.VariableSpec `ebpf:"select_by_program"`
 	SharedAclRecord        *ebpf.VariableSpec `ebpf:"shared_acl_record"`
 	SharedAdoptRecord      *ebpf.VariableSpec `ebpf:"shared_adopt_record"`
@@ -581,6 +584,7 @@ type traceVariables struct {
 	LauncherThread         *ebpf.Variable `ebpf:"launcher_thread"`
 	Losses                 *ebpf.Variable `ebpf:"losses"`
 	SelectByCgroup         *ebpf.Variable `ebpf:"select_by_cgroup"`
+	SelectByPod            *ebpf.Variable `ebpf:"select_by_pod"`
 	SelectByProgram        *ebpf.Variable `ebpf:"select_by_program"`
 	SharedAclRecord        *ebpf.Variable `ebpf:"shared_acl_record"`
 	SharedAdoptRecord      *ebpf.Variable `ebpf:"shared_adopt_record"`

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // sched_process_exec fires once an exec can no longer fail. Other threads are
 // gone, close-on-exec has been applied, and the new arguments are in memory.
-#include "select.h"
+#include "pod.h"
 #include "table.h"
 
 enum { MAX_VARIABLES = 2048 };
@@ -42,6 +42,8 @@ static __always_inline void select_agent(u64 filename)
 	// A process that was cloned straight into a cgroup never moved there.
 	if (!selector && select_by_cgroup)
 		selector = match_cgroup(BY_EXEC, (u64)current);
+	if (!selector && select_by_pod)
+		selector = match_pod(filename);
 	if (selector)
 		adopt((u64)current, selector, BY_EXEC);
 }

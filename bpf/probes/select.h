@@ -17,7 +17,7 @@ struct {
 } selectors SEC(".maps");
 
 // User space sets these once it has adopted what already runs.
-bool select_by_program, select_by_cgroup;
+bool select_by_program, select_by_cgroup, select_by_pod;
 
 // The top of the cgroup tree as the collector has it mounted.
 u64 cgroup_root;
