@@ -6,7 +6,7 @@ PLATFORMS := linux/amd64 linux/arm64 windows/amd64 freebsd/amd64
 BUILD      = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X main.version=$(VERSION)'
 GENERATE   = BPF2GO_CC=clang-14 BPF2GO_STRIP=llvm-strip-14 $(GO) generate ./bpf
 
-.PHONY: build install demo test test-real test-freebsd race lint cross generate image manifest check-generated bench clean help FORCE
+.PHONY: build install demo test test-real test-freebsd test-guest race lint cross dist generate image manifest check-generated bench clean help FORCE
 
 build: bin/kinspan ## Build bin/kinspan (the default)
 
@@ -14,18 +14,22 @@ install: bin/kinspan ## Copy it to PREFIX/bin (/usr/local)
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install -m 755 bin/kinspan '$(DESTDIR)$(PREFIX)/bin/kinspan'
 
-demo: bin/kinspan bin/demo-agent ## Trace a small bundled agent and print its tree (root)
-	$(call as-root,bin/kinspan run -- bin/demo-agent)
+demo: bin/kinspan bin/demo-agent ## Trace a small bundled agent and diagnose its hang (root)
+	$(call as-root,bin/kinspan run --hang-after 1s -- bin/demo-agent)
 
 test: ## Run the tests; kernel tests skip without root, or fail if KINSPAN_REQUIRE_KERNEL=1
 	$(GO) test ./...
 
 test-real: ## Install Jaeger, OpenTofu and Nomad, and test against them (root)
-	rigs=$$(scripts/rig helm kubectl kube-apiserver etcd jaeger tofu nomad terraform-provider-null) && \
+	rigs=$$(scripts/rig helm kubectl kube-apiserver etcd jaeger promtool tofu nomad terraform-provider-null) && \
 		KINSPAN_RIGS=$$rigs $(GO) test -count=1 -tags real ./e2e/... ./exporters/timeline
 
 test-freebsd: ## Run the live tests on a FreeBSD host (root); without GNU make, run the script
 	scripts/test-freebsd
+
+test-guest: ## Install the deb and the rpm under real systemd, in a QEMU guest (root, Debian 12)
+	guest=$$(scripts/guest-image) && scripts/rig nfpm >/dev/null && \
+		KINSPAN_GUEST=$$guest CGO_ENABLED=0 $(GO) test -trimpath -count=1 -timeout 30m -tags guest -v -run '^TestGuest' ./e2e
 
 race: ## Run the tests under the race detector
 	$(GO) test -race ./...
@@ -49,8 +53,14 @@ image: ## Build the OCI image for amd64 and arm64, as dist/kinspan-image.tar
 manifest: ## Render deploy/kubernetes/kinspan.yaml from the Helm chart
 	rigs=$$(scripts/rig helm) && HELM=$$rigs/bin/helm deploy/kubernetes/render >deploy/kubernetes/kinspan.yaml
 
+dist: cross ## Build archives, debs and rpms, with checksums, into dist/release/
+	scripts/dist '$(VERSION)' $(PLATFORMS)
+
 generate: ## Compile the BPF programs (clang-14, llvm-14, libbpf-dev)
 	$(GENERATE)
+
+reference: ## Write docs/reference from the code
+	$(GO) test ./cmd/kinspan -run TestReference -update
 
 check-generated: ## Fail unless the committed BPF objects match their source
 	scripts/check-generated env $(GENERATE)

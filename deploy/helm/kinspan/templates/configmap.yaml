@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "kinspan.metadata" . | nindent 2 }}
+data:
+  kinspan.yaml: |
+    {{- include "kinspan.config" . | nindent 4 }}

@@ -1,0 +1,68 @@
+# No image is published: build one with `make image`, and push it to a registry of yours.
+image:
+  repository: registry.example.com/kinspan
+  tag: dev
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# kinspan's configuration file. With no endpoint, jobs are printed to the pod's log.
+config:
+  agents:
+    - name: salt-minion
+    - name: nomad
+    - name: terraform
+    - name: tofu
+    # - pod: ci/runner-*
+  # endpoint: http://jaeger.observability:4317
+
+# Where spans wait, on each node, while the endpoint is down.
+spool:
+  # The default is /var/lib/kinspan-NAMESPACE-RELEASE.
+  hostPath: ""
+  size: 256MiB
+
+# The kubelet's podLogsDir. Pods are named after the folders in it.
+podLogsDir: /var/log/pods
+
+# Serves /metrics, /healthz and /readyz on the pod's address.
+metricsPort: 9464
+
+# Added to every span's resource, such as k8s.cluster.name: production.
+resourceAttributes: {}
+
+# More variables, such as OTEL_EXPORTER_OTLP_HEADERS from a Secret.
+env: []
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    cpu: "1"
+    memory: 512Mi
+
+# docs/security.md says why each of these is needed.
+securityContext:
+  # Kubernetes gives added capabilities to root only.
+  runAsUser: 0
+  privileged: false
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+    add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH]
+  seccompProfile:
+    type: Unconfined
+  appArmorProfile:
+    type: Unconfined
+  seLinuxOptions:
+    type: spc_t
+
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations:
+  - operator: Exists
+affinity: {}
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
