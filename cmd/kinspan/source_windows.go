@@ -1,17 +1,19 @@
 package main
 
 import (
-	"fmt"
-	"runtime"
-
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/selector"
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/etw"
 )
 
-func openSource(event.Families, []selector.Selector) (liveSource, error) {
-	return nil, fmt.Errorf("there is no tracer for %s yet: trace on Linux; 'kinspan show' works here", runtime.GOOS)
+func openSource(families event.Families, selectors []selector.Selector) (liveSource, error) {
+	log := serviceLog()
+	if len(selectors) == 0 { // only run has none
+		log = commandLog()
+	}
+	warn := func(err error) { log.Warn().Msg(span.Printable(err.Error())) }
+	return etw.Open(etw.Options{Families: families, Selectors: selectors, Warn: warn})
 }
 
-func openInspector() (inspector, error) {
-	return nil, fmt.Errorf("processes can't be inspected on %s", runtime.GOOS)
-}
+func openInspector() (inspector, error) { return etw.NewInspector(), nil }

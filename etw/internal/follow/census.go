@@ -38,7 +38,7 @@ func (f *Follower) enrol(at record.Time, running []*record.Process) (enrolled []
 			parent = nil
 		}
 		if host := f.options.Host; host != nil && (parent != nil || len(f.options.Selectors) > 0) {
-			program, _ := host.Describe(p.ID)
+			program := host.Program(p.ID)
 			p.setProgram(cmp.Or(program.Path, r.Name), program.CommandLine)
 		}
 		if (parent != nil || f.choose(p)) && f.admit(p, parent) {

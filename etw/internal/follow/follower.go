@@ -15,8 +15,8 @@ import (
 
 // Host answers what no record does. What it can't find out comes back empty.
 type Host interface {
-	// Describe reads a live process's program and token.
-	Describe(event.ID) (event.Program, event.User)
+	Program(event.ID) event.Program
+	User(event.ID) event.User
 	// IsPlugin looks for go-plugin's variables in a live process's environment.
 	IsPlugin(event.ID) (is, known bool)
 	UserName(sid string) string

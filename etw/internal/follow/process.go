@@ -165,7 +165,7 @@ func (f *Follower) admit(p, parent *process) bool {
 func (f *Follower) complete(p *process) {
 	plugin, known := false, false
 	if host := f.options.Host; host != nil {
-		if _, user := host.Describe(p.ID); user.ID != "" {
+		if user := host.User(p.ID); user.ID != "" {
 			p.User = user
 		} else if p.User.ID != "" {
 			p.User.Name = cmp.Or(p.User.Name, host.UserName(p.User.ID))

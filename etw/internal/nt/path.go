@@ -19,7 +19,8 @@ func (p *Paths) AddVolume(device, drive string) {
 	if p.drives == nil {
 		p.drives = map[string]string{}
 	}
-	if device, _ = splitVolume(device); device != "" && OnDrive(drive+`\`) && len(p.drives) < maxVolumes {
+	// A network drive has more than a device's name.
+	if device, rest := splitVolume(device); device != "" && len(rest) <= 1 && OnDrive(drive+`\`) && len(p.drives) < maxVolumes {
 		p.drives[strings.ToLower(device)] = strings.TrimSuffix(drive, `\`)
 	}
 }

@@ -102,6 +102,19 @@ func (t *Table) Update(handles []Handle, scanned, alive func(pid int) bool) []Ho
 	return holders
 }
 
+// Holders lists the processes that were last seen with either end of a pipe.
+func (t *Table) Holders(pipe event.Object) (pids []int) {
+	for _, e := range t.ends {
+		if (event.Object{Number: e.pipe}) == pipe {
+			for _, h := range e.handles {
+				pids = append(pids, h.PID)
+			}
+		}
+	}
+	slices.Sort(pids)
+	return slices.Compact(pids)
+}
+
 // passedOn reports whether an end that has left all its holders lives on in
 // new ones, as when a script hands it to a daemon and exits between two scans.
 func (e *end) passedOn(handles []Handle) bool {

@@ -1,0 +1,228 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/kinspan/kinspan/collector/span"
+	"github.com/kinspan/kinspan/etw/etwtest"
+)
+
+func underWine() bool {
+	return windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil
+}
+
+func needElevation(t *testing.T) {
+	t.Helper()
+	if !windows.GetCurrentProcessToken().IsElevated() {
+		unavailable(t, errors.New("tracing needs an elevated prompt"))
+	}
+}
+
+func commandOf(argv []string) *exec.Cmd { return exec.Command(argv[0], argv[1:]...) }
+
+// linger lives for a time, and exits with a code.
+var linger = newActor("linger", func(args []string) struct{} {
+	time.Sleep(must(time.ParseDuration(args[0])))
+	windows.ExitProcess(uint32(must(strconv.ParseUint(args[1], 0, 32))))
+	return struct{}{}
+})
+
+var daemonise = newActor("daemonise", func([]string) int {
+	daemon := commandOf(linger.argv("2m", "0"))
+	daemon.Stdout = os.Stdout
+	check(daemon.Start())
+	return daemon.Process.Pid
+})
+
+type stuckTruth struct{ Daemon, Plugin int }
+
+// stuckAgent has a plugin that never listens, and waits for output that a daemon keeps open.
+var stuckAgent = newActor("stuck agent", func([]string) (truth stuckTruth) {
+	plugin := commandOf(linger.argv("2m", "0"))
+	plugin.Env = append(os.Environ(), "PLUGIN_PROTOCOL_VERSIONS=5")
+	check(plugin.Start())
+	script := commandOf(daemonise.argv())
+	output, input, err := os.Pipe()
+	check(err)
+	script.Stdout = input
+	check(script.Run())
+	check(input.Close())
+	must(fmt.Fscanf(output, truthPrefix+"%d\n", &truth.Daemon))
+	truth.Plugin = plugin.Process.Pid
+	tell(truth)
+	must(io.ReadAll(output))
+	return truth
+})
+
+func awaitStuck(t *testing.T, p *process) stuckTruth {
+	truth := stuckAgent.awaitTruth(p)
+	for _, pid := range []int{truth.Plugin, truth.Daemon} {
+		left := must(os.FindProcess(pid))
+		t.Cleanup(func() {
+			_ = left.Kill()
+			_, _ = left.Wait()
+		})
+	}
+	return truth
+}
+
+func TestWindowsWhy(t *testing.T) {
+	agent := start(t, commandOf(stuckAgent.argv()))
+	truth := awaitStuck(t, agent)
+	time.Sleep(1100 * time.Millisecond) // a younger plugin is given the benefit of the doubt
+
+	r := kinspan(t, "why", "--json", fmt.Sprint(agent.pid))
+	var findings []struct {
+		Kind    string `json:"kinspan.finding.kind"`
+		Culprit int    `json:"kinspan.finding.culprit.pid"`
+	}
+	noError(t, json.Unmarshal([]byte(r.stdout), &findings))
+	culprits := map[string]int{}
+	for _, f := range findings {
+		culprits[f.Kind] = f.Culprit
+	}
+	equal(t, "culprits", culprits, map[string]int{"pipe_held": truth.Daemon, "plugin_stall": truth.Plugin})
+	equal(t, "exit code", r.code, 1)
+	equal(t, "exit code for a process that only sleeps", kinspan(t, "why", fmt.Sprint(truth.Daemon)).code, 0)
+}
+
+type busyTruth struct {
+	Commands     [3]struct{ PID, Thread int }
+	Helper       int
+	Port, Closed int
+}
+
+// busyAgent starts commands from threads, has a helper fail, uses sockets, and adds to a file's DACL.
+var busyAgent = newActor("busy agent", func(args []string) (truth busyTruth) {
+	var threads sync.WaitGroup
+	for n := range truth.Commands {
+		threads.Go(func() {
+			runtime.LockOSThread()
+			command := commandOf(linger.argv("3s", fmt.Sprint(n)))
+			_, _ = command.Output() // its status is the trace's to tell
+			truth.Commands[n].PID, truth.Commands[n].Thread = command.Process.Pid, int(windows.GetCurrentThreadId())
+		})
+	}
+	threads.Wait()
+	helper := commandOf(linger.argv("0s", "0xC0000142"))
+	_ = helper.Run()
+	truth.Helper = helper.Process.Pid
+
+	listener, closed := must(net.Listen("tcp4", "127.0.0.1:0")), must(net.Listen("tcp4", "127.0.0.1:0"))
+	truth.Port, truth.Closed = listener.Addr().(*net.TCPAddr).Port, closed.Addr().(*net.TCPAddr).Port
+	check(closed.Close())
+	_, _ = net.Listen("tcp4", listener.Addr().String())
+	_, _ = net.Dial("tcp4", closed.Addr().String())
+	must(net.Dial("tcp4", listener.Addr().String()))
+	must(listener.Accept())
+
+	entries := "D:(A;;FA;;;WD)"
+	for n := range 10 {
+		entries += "(A;;0x1200a9;;;" + etwtest.AppContainer(n) + ")"
+		dacl, _, err := must(windows.SecurityDescriptorFromString(entries)).DACL()
+		check(err)
+		const what = windows.DACL_SECURITY_INFORMATION | windows.PROTECTED_DACL_SECURITY_INFORMATION
+		check(windows.SetNamedSecurityInfo(args[0], windows.SE_FILE_OBJECT, what, nil, nil, dacl, nil))
+		if !underWine() {
+			time.Sleep(time.Second) // so that each is read back before the next
+		}
+	}
+	return truth
+})
+
+// checkBusyAgent is for what a live session and a recording both show.
+func checkBusyAgent(t *testing.T, all spans, truth busyTruth) {
+	for n, c := range truth.Commands {
+		hasAttrs(t, all.process(t, c.PID), attrs{"process.exit.code": fmt.Sprint(n), span.SpawnThread: fmt.Sprint(c.Thread), span.SpawnConcurrent: "2"})
+	}
+	hasAttrs(t, all.process(t, truth.Helper), attrs{"error.type": "STATUS_DLL_INIT_FAILED"})
+	all.kind(span.KindFinding).with(span.FindingKind, "startup_failed").one(t)
+	listens := all.kind(span.KindListen).with("network.local.port", fmt.Sprint(truth.Port))
+	hasAttrs(t, listens.with("error.type", "").one(t), attrs{span.ListenAccepted: "1"})
+	listens.with("error.type", "EADDRINUSE").one(t)
+	hasAttrs(t, all.kind(span.KindConnect).with("server.port", fmt.Sprint(truth.Port)).one(t), attrs{"error.type": ""})
+	hasAttrs(t, all.kind(span.KindConnect).with("server.port", fmt.Sprint(truth.Closed)).one(t), attrs{"error.type": "ECONNREFUSED"})
+	equal(t, "DACL writes", len(all.kind(span.KindACL)), 10)
+}
+
+func TestWindowsRun(t *testing.T) {
+	needElevation(t)
+	file, output := writeFile(t, filepath.Join(t.TempDir(), "file"), ""), filepath.Join(t.TempDir(), "spans.jsonl")
+	r := kinspan(t, append([]string{"run", "--output", output, "--"}, busyAgent.argv(file)...)...)
+	if underWine() {
+		equal(t, "exit code", r.code, 2)
+		contains(t, r.stderr, "delivers nothing", "Wine")
+		// The actor at least is known to work.
+		if truth := busyAgent.truth(t, start(t, commandOf(busyAgent.argv(file))).succeed().stdout); truth.Port == 0 {
+			t.Errorf("the actor told %+v", truth)
+		}
+		return
+	}
+	truth, all := busyAgent.truth(t, r.stdout), readSpans(t, output)
+	checkBusyAgent(t, all, truth)
+	all.kind(span.KindACL).with(span.ACLEntries, "11").one(t)
+	all.kind(span.KindFinding).with(span.FindingKind, "acl_growth").one(t)
+	if len(all.kind(span.KindPipe)) == 0 {
+		t.Error("no pipe was seen")
+	}
+}
+
+func TestWindowsWatchAfterACrash(t *testing.T) {
+	if needElevation(t); underWine() {
+		t.Skip("Wine delivers no events")
+	}
+	output, name := filepath.Join(t.TempDir(), "spans.jsonl"), uniqueName("agent")
+	watch := func() *process {
+		p := start(t, exec.Command(kinspanBin(t), "watch", "--name", name, "--hang-after", "2s", "--output", output))
+		p.awaitOutput("ready")
+		return p
+	}
+	sessions := func() string { return start(t, exec.Command("logman", "query", "-ets")).succeed().stdout }
+	crashed := watch()
+	noError(t, crashed.cmd.Process.Kill())
+	crashed.wait()
+	contains(t, sessions(), fmt.Sprintf("kinspan-%d-", crashed.pid))
+	// The last to start clears up after the watcher, which can only be killed.
+	t.Cleanup(func() { _ = exec.Command(kinspanBin(t), "run", "--quiet", "--", "cmd", "/c", "exit").Run() })
+	watch()
+	lacks(t, sessions(), fmt.Sprintf("kinspan-%d-", crashed.pid))
+
+	argv := stuckAgent.argv()
+	argv[0] = copyFile(t, argv[0], filepath.Join(t.TempDir(), name+".exe"))
+	truth := awaitStuck(t, start(t, commandOf(argv)))
+	for kind, culprit := range map[string]int{"pipe_held": truth.Daemon, "plugin_stall": truth.Plugin} {
+		await(t, kind, func() bool {
+			return len(spansSoFar(t, output).with(span.FindingKind, kind).with(span.FindingCulprit, fmt.Sprint(culprit))) > 0
+		})
+	}
+}
+
+func TestWindowsProfile(t *testing.T) {
+	if needElevation(t); underWine() {
+		t.Skip("Wine has no wpr")
+	}
+	wpr, instance := needTool(t, "wpr"), uniqueName("kinspantest")
+	file, recording := writeFile(t, filepath.Join(t.TempDir(), "file"), ""), filepath.Join(t.TempDir(), "busy.etl")
+	start(t, exec.Command(wpr, "-start", must(filepath.Abs("../deploy/windows/kinspan.wprp")), "-filemode", "-instancename", instance)).succeed()
+	t.Cleanup(func() { _ = exec.Command(wpr, "-cancel", "-instancename", instance).Run() })
+	agent := start(t, commandOf(busyAgent.argv(file)))
+	truth := busyAgent.truth(t, agent.succeed().stdout)
+	start(t, exec.Command(wpr, "-stop", recording, "-instancename", instance)).succeed()
+
+	all, _ := replayToSpans(t, "--pid", fmt.Sprint(agent.pid), recording)
+	checkBusyAgent(t, all, truth)
+}

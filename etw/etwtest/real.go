@@ -1,0 +1,67 @@
+package etwtest
+
+import (
+	"archive/zip"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// The real recordings. They hold their makers' names and addresses, so they
+// are not in this repository. docs/windows.md says where each is published.
+const (
+	PerfView       = "perfview/net.4.5.2.x86.etl.zip"
+	SelfDescribing = "perfview/SelfDescribingSingleEvent.etl"
+	Processes      = "tx/Process.etl"
+	Network        = "tx/KernelNetwork.etl"
+	Windows11      = "etwanalyzer/TraceLoggingTester.buffers-0-14-17.etl"
+)
+
+// RealPath finds a real recording, or a file beside one, and skips the test if it is absent.
+func RealPath(t testing.TB, name string) string {
+	t.Helper()
+	folder := os.Getenv("KINSPAN_RECORDINGS")
+	path := filepath.Join(folder, name)
+	if folder == "" {
+		path = filepath.Join(filepath.Dir(moduleRoot()), "shared", "etl", name)
+	}
+	switch _, err := os.Stat(path); {
+	case err != nil && folder != "":
+		t.Fatal(err)
+	case err != nil:
+		t.Skipf("set KINSPAN_RECORDINGS to the folder that has %s", name)
+	}
+	return path
+}
+
+func moduleRoot() string {
+	folder, _ := os.Getwd()
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			break
+		}
+	}
+	return folder
+}
+
+// Real reads such a file, and unzips it if need be.
+func Real(t testing.TB, name string) []byte {
+	t.Helper()
+	path := RealPath(t, name)
+	from, member := os.DirFS(filepath.Dir(path)), filepath.Base(path)
+	if inner, zipped := strings.CutSuffix(member, ".zip"); zipped {
+		archive, err := zip.OpenReader(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer archive.Close()
+		from, member = archive, inner
+	}
+	content, err := fs.ReadFile(from, member)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return content
+}

@@ -1,0 +1,196 @@
+package win
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf16"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/etw/internal/nt"
+	"github.com/kinspan/kinspan/etw/internal/record"
+)
+
+const (
+	maxEnvironment = 1 << 20
+	maxNames       = 1024
+	pageSize       = 4096
+	// A lookup can go to a domain controller.
+	lookupPatience = 100 * time.Millisecond
+)
+
+// Processes lists what runs now, oldest first, without opening anything.
+func (*Host) Processes() (running []*record.Process, err error) {
+	list, err := querySystem(windows.SystemProcessInformation, nil)
+	if err != nil {
+		return nil, fmt.Errorf("list the processes: %w", err)
+	}
+	for offset, step := uintptr(0), uintptr(1); step != 0; offset += step {
+		step = 0
+		for _, e := range entries[processEntry](list, offset, 1) {
+			if step = uintptr(e.NextEntryOffset); e.NumberOfThreads > 0 && e.PID != 0 {
+				running = append(running, &record.Process{
+					Phase: record.Running, Classic: true, ID: uint32(e.PID), Parent: uint32(e.ParentPID), Session: e.Session,
+					Created: record.Time(e.CreateTime), Name: list.text(e.ImageName),
+				})
+			}
+		}
+	}
+	slices.SortStableFunc(running, func(a, b *record.Process) int { return cmp.Compare(a.Created, b.Created) })
+	return running, nil
+}
+
+// open fails if the pid has passed to another process.
+func open(id event.ID, access uint32) (process windows.Handle, ok bool) {
+	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION|access, false, uint32(id.PID))
+	if err != nil {
+		return 0, false
+	}
+	var created, unused windows.Filetime
+	if windows.GetProcessTimes(process, &created, &unused, &unused, &unused) != nil ||
+		uint64(created.HighDateTime)<<32|uint64(created.LowDateTime) != id.Start {
+		_ = windows.CloseHandle(process)
+		return 0, false
+	}
+	return process, true
+}
+
+// Program reads a live process's path and command line.
+func (*Host) Program(id event.ID) (program event.Program) {
+	process, ok := open(id, 0)
+	if !ok {
+		return program
+	}
+	defer windows.Close(process)
+	buffer := newAnswer(1<<16 + int(unsafe.Sizeof(unicodeString{})))
+	if size := uint32(windows.MAX_LONG_PATH); windows.QueryFullProcessImageName(process, 0, (*uint16)(buffer.pointer()), &size) == nil {
+		program.Path = decodeWide(buffer[:2*size])
+		program.Image = program.Path
+	}
+	switch windows.NtQueryInformationProcess(process, windows.ProcessCommandLineInformation, buffer.pointer(), uint32(len(buffer)), nil) {
+	case nil:
+		program.CommandLine = buffer.text(*(*unicodeString)(buffer.pointer()))
+	case windows.STATUS_INVALID_INFO_CLASS: // as in Wine
+		withParameters(id, func(process windows.Handle, p *parametersStart) {
+			if line := buffer[:p.CommandLine.Length]; len(line) > 0 && read(process, p.CommandLine.Buffer, &line[0], len(line)) {
+				program.CommandLine = decodeWide(line)
+			}
+		})
+	}
+	return program
+}
+
+// IsPlugin reads a live process's environment for the names of go-plugin's variables, and keeps none of it.
+func (*Host) IsPlugin(id event.ID) (is, known bool) {
+	withParameters(id, func(process windows.Handle, p *parametersStart) {
+		var block []uint16
+		var page [pageSize / 2]uint16
+		// Page by page, since the one after its end may not be mapped.
+		for at := p.Environment &^ 1; !known && len(block) < maxEnvironment/2; at += pageSize - at%pageSize {
+			part := page[at%pageSize/2:]
+			if !read(process, at, &part[0], len(part)) {
+				return
+			}
+			for _, unit := range part {
+				if known = unit == 0 && (len(block) == 0 || block[len(block)-1] == 0); known {
+					break
+				}
+				block = append(block, unit)
+			}
+		}
+		variables := "\x00" + string(utf16.Decode(block))
+		is = strings.Contains(variables, "\x00PLUGIN_PROTOCOL_VERSIONS=") || strings.Contains(variables, "\x00PLUGIN_MIN_PORT=")
+	})
+	return is, known
+}
+
+func withParameters(id event.ID, use func(windows.Handle, *parametersStart)) {
+	process, ok := open(id, windows.PROCESS_VM_READ)
+	if !ok {
+		return
+	}
+	defer windows.Close(process)
+	var basic basicInformation
+	var peb pebStart
+	var parameters parametersStart
+	if windows.NtQueryInformationProcess(process, windows.ProcessBasicInformation, unsafe.Pointer(&basic), uint32(unsafe.Sizeof(basic)), nil) == nil &&
+		read(process, basic.PebBaseAddress, &peb, 1) && read(process, peb.ProcessParameters, &parameters, 1) {
+		use(process, &parameters)
+	}
+}
+
+func read[T any](process windows.Handle, address uintptr, into *T, count int) bool {
+	return windows.ReadProcessMemory(process, address, (*byte)(unsafe.Pointer(into)), uintptr(count)*unsafe.Sizeof(*into), nil) == nil
+}
+
+// User reads a live process's token.
+func (h *Host) User(id event.ID) event.User {
+	process, ok := open(id, 0)
+	if !ok {
+		return event.User{}
+	}
+	defer windows.Close(process)
+	var token windows.Token
+	if windows.OpenProcessToken(process, windows.TOKEN_QUERY, &token) != nil {
+		return event.User{}
+	}
+	defer token.Close()
+	var session, size uint32
+	if windows.GetTokenInformation(token, windows.TokenSessionId, (*byte)(unsafe.Pointer(&session)), 4, &size) != nil {
+		return event.User{}
+	}
+	sid := sidOf(token, windows.TokenUser)
+	return event.User{ID: sid, Name: h.UserName(sid), Token: &event.Token{
+		Session: int(session), Integrity: nt.Integrity(sidOf(token, windows.TokenIntegrityLevel)), AppContainer: sidOf(token, tokenAppContainerSID),
+	}}
+}
+
+func sidOf(token windows.Token, class uint32) string {
+	buffer := newAnswer(256)
+	var size uint32
+	if windows.GetTokenInformation(token, class, &buffer[0], uint32(len(buffer)), &size) != nil {
+		return ""
+	}
+	sid, _ := nt.ParseSID(buffer.from((*tokenSID)(buffer.pointer()).Sid))
+	return sid
+}
+
+// UserName is empty until Windows has answered.
+func (h *Host) UserName(sid string) string {
+	h.namesLock.Lock()
+	name, asked := h.names[sid]
+	if !asked {
+		if len(h.names) >= maxNames {
+			clear(h.names)
+		}
+		h.names[sid] = ""
+	}
+	h.namesLock.Unlock()
+	if asked {
+		return name
+	}
+	return within(&h.lookups, lookupPatience, func() string {
+		name := lookUp(sid)
+		h.namesLock.Lock()
+		defer h.namesLock.Unlock()
+		h.names[sid] = name
+		return name
+	})
+}
+
+func lookUp(text string) string {
+	sid, err := windows.StringToSid(text)
+	if err != nil {
+		return ""
+	}
+	account, domain, _, err := sid.LookupAccount("")
+	if err != nil {
+		return ""
+	}
+	return strings.TrimPrefix(domain+`\`+account, `\`)
+}

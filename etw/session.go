@@ -1,0 +1,166 @@
+package etw
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/argv"
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/etw/internal/order"
+	"github.com/kinspan/kinspan/etw/internal/record"
+)
+
+const (
+	// sessionPrefix is followed by the owner's pid and creation time, so that several kinspans can run at once.
+	sessionPrefix = "kinspan-"
+	windowMemory  = 64 << 20
+
+	errAccessDenied   = syscall.Errno(5)
+	errAlreadyExists  = syscall.Errno(183)
+	errNoPrivilege    = syscall.Errno(1314)
+	errOutOfResources = syscall.Errno(1450)
+
+	noDelivery = "ETW does not work under Wine or in a Windows container; trace on the host, or record with wpr and use 'kinspan replay'"
+)
+
+// providers are what a session enables. deploy/windows/kinspan.wprp asks for the same.
+var providers = []struct {
+	record.Provider
+	keywords uint64
+	// family is 0 for what is always needed.
+	family event.Families
+}{
+	{record.KernelProcess, 0x10 | 0x40, 0},
+	{record.Winsock, 0x4, event.Sockets},
+	{record.KernelFile, 0x20, event.ACLs},
+}
+
+// session is a trace session that is known to deliver.
+type session struct {
+	tracer tracer
+	name   string
+	clock  record.Clock
+	window *order.Window
+	// ended is closed when the last record has come, and failure is then the reason.
+	ended   chan struct{}
+	failure error
+	stopped sync.Once
+}
+
+func sessionName(owner *record.Process) string {
+	return sessionPrefix + strconv.Itoa(int(owner.ID)) + "-" + strconv.FormatInt(int64(owner.Created), 16)
+}
+
+func startSession(t tracer, families event.Families, running []*record.Process, patience time.Duration) (*session, error) {
+	s := &session{tracer: t, window: order.NewWindow(windowMemory), ended: make(chan struct{})}
+	self := slices.IndexFunc(running, func(p *record.Process) bool { return int(p.ID) == os.Getpid() })
+	if self < 0 {
+		return nil, errors.New("the host's list of processes lacks kinspan itself")
+	}
+	s.name = sessionName(running[self])
+	s.clock.Ticks, s.clock.PerSecond = t.Counter()
+	s.clock.Start = record.TimeOf(time.Now())
+
+	err := t.Start(s.name)
+	if errors.Is(err, errAlreadyExists) && t.Stop(s.name) == nil {
+		err = t.Start(s.name)
+	}
+	if err != nil {
+		return nil, explainStart(err)
+	}
+	if err = s.enable(families); err == nil {
+		err = s.consume(patience)
+	}
+	if err != nil {
+		s.stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+// stopOrphans ends the sessions of kinspans that crashed, since a session outlives its process.
+func stopOrphans(t tracer, sessions []string, running []*record.Process) {
+	for _, name := range sessions {
+		var pid, created uint64
+		if _, err := fmt.Sscanf(name, sessionPrefix+"%d-%x", &pid, &created); err != nil {
+			continue
+		}
+		if !slices.ContainsFunc(running, func(p *record.Process) bool { return strings.EqualFold(sessionName(p), name) }) {
+			_ = t.Stop(name) // if it matters, the start fails and says so
+		}
+	}
+}
+
+func explainStart(err error) error {
+	switch {
+	case errors.Is(err, errAccessDenied), errors.Is(err, errNoPrivilege):
+		return fmt.Errorf("tracing needs an elevated process: run %s from a prompt opened with 'Run as administrator', or as a service", argv.Base(os.Args[0]))
+	case errors.Is(err, errOutOfResources):
+		return errors.New("the host has no trace session to spare, of 8 system loggers: list them with 'logman query -ets', and end one with 'logman stop NAME -ets'")
+	default:
+		return fmt.Errorf("start a trace session: %w", err)
+	}
+}
+
+func (s *session) enable(families event.Families) error {
+	for _, p := range providers {
+		if p.family != 0 && !families.Has(p.family) {
+			continue
+		}
+		if err := s.tracer.Enable(p.Provider, p.keywords); err != nil {
+			return fmt.Errorf("enable the %v provider: %w", p.Provider, err)
+		}
+	}
+	return nil
+}
+
+// consume waits for a first record. A system logger begins with a rundown, so even an idle host has some.
+func (s *session) consume(patience time.Duration) error {
+	heard := make(chan struct{})
+	hear := sync.OnceFunc(func() { close(heard) })
+	go func() {
+		defer close(s.ended)
+		s.failure = s.tracer.Consume(func(r *record.Record) {
+			if hear(); r.Wanted() {
+				r.Time = s.clock.At(int64(r.Time))
+				s.window.Add(r)
+			}
+		})
+	}()
+	for deadline := time.After(patience); ; {
+		_, _, _ = s.tracer.Flush() // silence is the error that counts
+		select {
+		case <-heard:
+			return nil
+		case <-s.ended:
+			return fmt.Errorf("the trace session started but delivers nothing (%w): %s", s.whyEnded(), noDelivery)
+		case <-deadline:
+			return fmt.Errorf("the trace session started but delivered nothing in %v: %s", patience, noDelivery)
+		case <-time.After(patience / 100):
+		}
+	}
+}
+
+func (s *session) whyEnded() error {
+	if s.failure != nil {
+		return s.failure
+	}
+	return errors.New("something else stopped it")
+}
+
+// now never steps.
+func (s *session) now() record.Time {
+	ticks, _ := s.tracer.Counter()
+	return s.clock.At(ticks)
+}
+
+func (s *session) stop() {
+	s.stopped.Do(func() { _ = s.tracer.Stop(s.name) }) // the next kinspan ends one that stays
+}

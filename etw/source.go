@@ -1,0 +1,111 @@
+package etw
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/selector"
+	"github.com/kinspan/kinspan/etw/internal/follow"
+	"github.com/kinspan/kinspan/etw/internal/record"
+)
+
+// pace is how often a live source does things.
+type pace struct {
+	// poll is the time between flushes, and lag how long a record waits for earlier ones.
+	poll, lag time.Duration
+	// patience is how long Windows may take to deliver a session's first record, or its last.
+	patience      time.Duration
+	pipes, census time.Duration
+}
+
+var livePace = pace{poll: 80 * time.Millisecond, lag: 400 * time.Millisecond, patience: 5 * time.Second, pipes: time.Second, census: 30 * time.Second}
+
+// eventQueue is how far the reading of records may run ahead of the collector.
+const eventQueue = 1024
+
+// Source traces agents on the running host.
+type Source struct {
+	options  Options
+	host     host
+	pace     pace
+	session  *session
+	listing  follow.Listing
+	launched int
+}
+
+func open(options Options, t tracer, h host, pace pace) (*Source, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	// In this order, any session's owner is in the list if it lives.
+	sessions := t.Sessions()
+	running, err := h.Processes()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPIDs(options.Selectors, running); err != nil {
+		return nil, err
+	}
+	stopOrphans(t, sessions, running)
+	s := &Source{options: options, host: h, pace: pace}
+	if s.session, err = startSession(t, options.Families, running, pace.patience); err != nil {
+		return nil, err
+	}
+	// Again, now that whatever starts next will be told.
+	if s.listing, err = s.list(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func checkPIDs(selectors []selector.Selector, running []*record.Process) error {
+	for _, s := range selectors {
+		switch {
+		case s.Kind != selector.PID:
+		case s.Matches(os.Getpid(), event.Program{}):
+			return fmt.Errorf("%v: that is kinspan itself: give the agent's pid", s)
+		case !slices.ContainsFunc(running, func(p *record.Process) bool { return s.Matches(int(p.ID), event.Program{}) }):
+			return fmt.Errorf("%v: no such process: check the pid, or use --name to wait for the agent to start", s)
+		}
+	}
+	return nil
+}
+
+func (s *Source) list() (listing follow.Listing, err error) {
+	listing.Since = s.session.now()
+	listing.Processes, err = s.host.Processes()
+	// An agent may be kinspan's own parent, as a shell is.
+	listing.Processes = slices.DeleteFunc(listing.Processes, func(p *record.Process) bool { return int(p.ID) == os.Getpid() })
+	if s.options.Families.Has(event.Sockets) {
+		listing.Listeners = slices.DeleteFunc(sockets(s.host), func(h event.Holder) bool { return h.Kind != event.Listener })
+	}
+	listing.Until = s.session.now()
+	return listing, err
+}
+
+// Launch makes an agent of the process that start creates. It is called before Run.
+func (s *Source) Launch(start func() (pid int, err error)) (err error) {
+	s.launched, err = start()
+	return err
+}
+
+// Run implements event.Source. The host is asked its questions on another goroutine than deliver's.
+func (s *Source) Run(ctx context.Context, deliver func(event.Event)) (err error) {
+	events := make(chan event.Event, eventQueue)
+	go func() {
+		defer close(events)
+		err = newPump(s, func(e event.Event) { events <- e }).run(ctx)
+	}()
+	for e := range events {
+		deliver(e)
+	}
+	return err
+}
+
+// Close ends the trace session.
+func (s *Source) Close() { s.session.stop() }

@@ -1,0 +1,51 @@
+package etw
+
+import (
+	"net/netip"
+
+	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/etw/internal/follow"
+	"github.com/kinspan/kinspan/etw/internal/nt"
+	"github.com/kinspan/kinspan/etw/internal/pipes"
+	"github.com/kinspan/kinspan/etw/internal/record"
+)
+
+// tracer is the system calls that work a trace session. Its errors wrap Windows' own numbers.
+type tracer interface {
+	Sessions() []string
+	Start(name string) error
+	Enable(provider record.Provider, keywords uint64) error
+	// Consume passes on records, with raw times, until the session stops.
+	Consume(to func(*record.Record)) error
+	Flush() (eventsLost, buffersLost uint32, err error)
+	Stop(name string) error
+	Counter() (ticks, perSecond int64)
+}
+
+// host is the system calls that look at processes.
+type host interface {
+	follow.Host
+	Paths() *nt.Paths
+	Processes() ([]*record.Process, error)
+	Sockets(to func(pid int, address netip.AddrPort, listens bool)) error
+	Pipes(of []event.ID, fresh bool) ([]pipes.Holder, error)
+	LastHolders(pipe event.Object) (pids []int)
+}
+
+// sockets lists the TCP listeners, and the connections as of Kind Other. It returns nil if they can't be listed.
+func sockets(h host) []event.Holder {
+	all := []event.Holder{}
+	add := func(pid int, address netip.AddrPort, listens bool) {
+		d := event.Descriptor{Address: &event.Address{IP: address}}
+		if listens {
+			d = follow.Listener(*d.Address)
+		}
+		all = append(all, event.Holder{PID: pid, Descriptor: d})
+	}
+	if h.Sockets(add) != nil {
+		return nil
+	}
+	return all
+}
+
+func idOf(p *record.Process) event.ID { return event.ID{PID: int(p.ID), Start: uint64(p.Created)} }
