@@ -6,7 +6,7 @@ PLATFORMS := linux/amd64 linux/arm64 windows/amd64 freebsd/amd64
 BUILD      = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X main.version=$(VERSION)'
 GENERATE   = BPF2GO_CC=clang-14 BPF2GO_STRIP=llvm-strip-14 $(GO) generate ./bpf
 
-.PHONY: build install demo test test-real test-freebsd test-guest race lint cross dist generate image manifest check-generated bench clean help FORCE
+.PHONY: build install demo test test-real test-freebsd test-guest race lint cross dist generate reference image manifest check-generated bench clean help FORCE
 
 build: bin/kinspan ## Build bin/kinspan (the default)
 

@@ -3,10 +3,6 @@
 package e2e
 
 import (
-	"context"
-	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -20,21 +16,4 @@ func rig(t *testing.T, name string) string {
 		t.Fatalf("%v: run `make test-real`, which installs %s and sets KINSPAN_RIGS", err, name)
 	}
 	return path
-}
-
-// get fetches from a server in the sandbox.
-func (box *sandbox) get(url string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	transport := &http.Transport{DialContext: box.dial, DisableKeepAlives: true}
-	response, err := transport.RoundTrip(must(http.NewRequestWithContext(ctx, http.MethodGet, url, nil)))
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("%s: %s: %s", url, response.Status, body)
-	}
-	return string(body), err
 }

@@ -19,79 +19,85 @@ const (
 	EventRelease = "release"
 )
 
-// Attributes of any span. Those that OpenTelemetry defines come from its semconv package.
+// The comments below become the reference. Attributes that OpenTelemetry defines come from its semconv package.
+
+// Every span also has `process.pid`. One that failed has the error status and
+// `error.type`: an errno, a signal, an NTSTATUS name, an exit code or a finding's kind.
 const (
-	Kind      attribute.Key = "kinspan.kind"
-	AgentPID  attribute.Key = "kinspan.agent.pid"
-	AgentName attribute.Key = "kinspan.agent.name"
-	// Adopted: it was there before tracing began, so the span starts late.
-	Adopted attribute.Key = "kinspan.adopted"
-	// Unfinished: tracing stopped first.
-	Unfinished attribute.Key = "kinspan.unfinished"
-	// Continued: it goes on in a linked trace.
-	Continued attribute.Key = "kinspan.continued"
-	// Incomplete: events were lost while its job ran.
-	Incomplete attribute.Key = "kinspan.incomplete"
-	// Truncated: a path, an argument or a list was cut.
-	Truncated attribute.Key = "kinspan.truncated"
-	// Approximate: a time or a pairing comes from polling.
-	Approximate attribute.Key = "kinspan.approximate"
-	// Count: how many identical operations the span stands for.
-	Count attribute.Key = "kinspan.count"
-	// Snapshot: a copy of something that is still running.
-	Snapshot attribute.Key = "kinspan.snapshot"
-	// LinkRelation is a link's Relation.
-	LinkRelation attribute.Key = "kinspan.link"
+	Kind         attribute.Key = "kinspan.kind"        // process, pipe, listen, connect, acl or finding.
+	AgentPID     attribute.Key = "kinspan.agent.pid"   // The agent's pid, an integer.
+	AgentName    attribute.Key = "kinspan.agent.name"  // Its selector's name, or its program's.
+	Adopted      attribute.Key = "kinspan.adopted"     // It was there before tracing began, so the span starts late.
+	Unfinished   attribute.Key = "kinspan.unfinished"  // Tracing stopped first.
+	Continued    attribute.Key = "kinspan.continued"   // It nears an hour, and goes on in a linked trace.
+	Incomplete   attribute.Key = "kinspan.incomplete"  // Events were lost while its job ran.
+	Truncated    attribute.Key = "kinspan.truncated"   // A path, an argument or a list was cut.
+	Approximate  attribute.Key = "kinspan.approximate" // A time or a pairing comes from polling.
+	Snapshot     attribute.Key = "kinspan.snapshot"    // It is a copy of something that still runs.
+	LinkRelation attribute.Key = "kinspan.link"        // On a link: parent (in a full trace), previous (hour) or original (of a copy).
 )
 
-// Attributes of a process span.
+// A process span lasts from fork to the last thread's exit, with an `exec` event for each
+// exec that worked. It also has `process.parent_pid`, `process.executable.path` and `.name` (as last
+// executed, links kept), `process.command_args` (`process.command_line` on Windows),
+// `process.exit.code`, `process.user.id` (`user.id` for a SID) and `process.user.name`.
 const (
-	Image           attribute.Key = "kinspan.executable.image"
-	ExitSignal      attribute.Key = "kinspan.exit.signal"
-	ExitSenderPID   attribute.Key = "kinspan.exit.sender.pid"
-	SpawnThread     attribute.Key = "kinspan.spawn.thread.id"
-	SpawnConcurrent attribute.Key = "kinspan.spawn.concurrent"
-	ExecFailures    attribute.Key = "kinspan.exec.failures"
-	ExecError       attribute.Key = "kinspan.exec.error"
-	ExecPath        attribute.Key = "kinspan.exec.path"
-	InternalPipes   attribute.Key = "kinspan.pipe.internal"
-	WaitingFor      attribute.Key = "kinspan.waiting_for"
-	Libraries       attribute.Key = "kinspan.libraries"
-	Session         attribute.Key = "kinspan.session.id"
-	Integrity       attribute.Key = "kinspan.integrity"
-	AppContainer    attribute.Key = "kinspan.appcontainer"
+	Image           attribute.Key = "kinspan.executable.image" // The binary behind a link or a script.
+	ExitSignal      attribute.Key = "kinspan.exit.signal"      // The signal that ended it.
+	ExitSenderPID   attribute.Key = "kinspan.exit.sender.pid"  // Who sent that.
+	SpawnThread     attribute.Key = "kinspan.spawn.thread.id"  // The parent's thread that started it.
+	SpawnConcurrent attribute.Key = "kinspan.spawn.concurrent" // How many siblings were alive at some time beside it.
+	ExecFailures    attribute.Key = "kinspan.exec.failures"    // How many execs failed, as in a search of PATH.
+	ExecError       attribute.Key = "kinspan.exec.error"       // The most telling errno, if no exec worked afterwards.
+	ExecPath        attribute.Key = "kinspan.exec.path"        // The file that gave that errno.
+	InternalPipes   attribute.Key = "kinspan.pipe.internal"    // How many pipes it made and never shared.
+	WaitingFor      attribute.Key = "kinspan.waiting_for"      // In a snapshot, what it is blocked on.
+	Libraries       attribute.Key = "kinspan.libraries"        // On Windows, its third-party DLLs.
+	Session         attribute.Key = "kinspan.session.id"       // On Windows, its logon session.
+	Integrity       attribute.Key = "kinspan.integrity"        // On Windows, its integrity level.
+	AppContainer    attribute.Key = "kinspan.appcontainer"     // On Windows, its AppContainer's SID.
 )
 
-// Attributes of a pipe span, and of its gain and release events, which also have process.pid.
+// A pipe span lasts from creation to the last traced holder's release. It has a `gain` or `release`
+// event, with `process.pid`, for each change of hands: the first 64 and the last 64. A FIFO has `file.path`.
 const (
-	PipeID   attribute.Key = "kinspan.pipe.id"
-	PipeType attribute.Key = "kinspan.pipe.type"
-	PipeFD   attribute.Key = "kinspan.pipe.fd"
-	PipeEnd  attribute.Key = "kinspan.pipe.end"
-	PipeHow  attribute.Key = "kinspan.pipe.how"
+	PipeID   attribute.Key = "kinspan.pipe.id"   // A string; the inode on Linux.
+	PipeType attribute.Key = "kinspan.pipe.type" // pipe, fifo or socketpair.
+	PipeFD   attribute.Key = "kinspan.pipe.fd"   // On an event: the descriptor.
+	PipeEnd  attribute.Key = "kinspan.pipe.end"  // On an event: read, write or both.
+	PipeHow  attribute.Key = "kinspan.pipe.how"  // On an event: create, inherit, dup, open, receive, close, exec, exit or scan.
 )
 
-// ListenAccepted is how many connections a listener took.
-const ListenAccepted attribute.Key = "kinspan.listen.accepted"
-
-// Attributes of an acl span.
+// A listen span lasts from listen to close, or marks a failed bind. It also has
+// `network.transport`, `network.local.address` and `network.local.port`.
 const (
-	ACLOperation attribute.Key = "kinspan.acl.operation"
-	// ACLEntries is the number of all entries after the write, and ACLList their text.
-	ACLEntries attribute.Key = "kinspan.acl.entries"
-	ACLList    attribute.Key = "kinspan.acl.list"
-	ACLAdded   attribute.Key = "kinspan.acl.added"
-	ACLRemoved attribute.Key = "kinspan.acl.removed"
-	ACLBytes   attribute.Key = "kinspan.acl.bytes"
+	ListenAccepted attribute.Key = "kinspan.listen.accepted" // How many connections it took.
 )
 
-// Attributes of a finding span.
+// A connect span lasts from the call to its true outcome, which is `ECANCELED` if the process gave
+// up first. It also has `network.transport`, `server.address` and `server.port`.
 const (
-	FindingKind    attribute.Key = "kinspan.finding.kind"
-	FindingID      attribute.Key = "kinspan.finding.id"
-	FindingMessage attribute.Key = "kinspan.finding.message"
-	FindingAdvice  attribute.Key = "kinspan.finding.advice"
-	FindingVictim  attribute.Key = "kinspan.finding.victim.pid"
-	FindingCulprit attribute.Key = "kinspan.finding.culprit.pid"
-	FindingStage   attribute.Key = "kinspan.finding.stage"
+	Count attribute.Key = "kinspan.count" // How many identical connects it stands for.
+)
+
+// An acl span marks one write. It also has `file.path`, and `file.mode` for a chmod or
+// `file.owner.id` and `file.group.id` for a chown. Each list is cut at 64 entries.
+const (
+	ACLOperation attribute.Key = "kinspan.acl.operation" // set, remove, set_default, remove_default, chmod or chown.
+	ACLEntries   attribute.Key = "kinspan.acl.entries"   // The number of all entries after the write.
+	ACLList      attribute.Key = "kinspan.acl.list"      // Those entries.
+	ACLAdded     attribute.Key = "kinspan.acl.added"     // Named entries that are new since the list was last seen; all, if it never was.
+	ACLRemoved   attribute.Key = "kinspan.acl.removed"   // Named entries that have gone since then.
+	ACLBytes     attribute.Key = "kinspan.acl.bytes"     // The list's stored size.
+)
+
+// A finding span marks when a cause was found, and always has the error status.
+const (
+	FindingKind    attribute.Key = "kinspan.finding.kind"        // The rule.
+	FindingID      attribute.Key = "kinspan.finding.id"          // The same for each repeat of a cause.
+	FindingMessage attribute.Key = "kinspan.finding.message"     // The cause, with names, pids and paths.
+	FindingAdvice  attribute.Key = "kinspan.finding.advice"      // What would mend it.
+	FindingVictim  attribute.Key = "kinspan.finding.victim.pid"  // Who suffers.
+	FindingCulprit attribute.Key = "kinspan.finding.culprit.pid" // Who is to blame, if a process is.
+	FindingStage   attribute.Key = "kinspan.finding.stage"       // For plugin_stall: exec, listen or connect.
 )
