@@ -154,8 +154,25 @@ func (f *folder) list() ([]fs.DirEntry, error) { return fs.ReadDir(f.FS(), ".") 
 // markSent may fail: that only risks repeats after a restart, until the next call.
 func (f *folder) markSent(sequence uint64) {
 	name := numberedName(sentKind, sequence)
-	if f.sentMark != "" && f.Rename(f.sentMark, name) == nil || f.WriteFile(name, nil, privateFile) == nil {
+	if f.sentMark != "" && f.Rename(f.sentMark, name) == nil {
 		f.sentMark = name
+	} else if name != f.sentMark && f.WriteFile(name, nil, privateFile) == nil {
+		f.replaceSentMark(name)
+	}
+}
+
+func (f *folder) replaceSentMark(name string) {
+	if f.sentMark != "" {
+		f.discard(f.sentMark)
+	}
+	f.sentMark = name
+}
+
+// discard empties a file that it cannot remove, such as one that a virus scanner
+// holds, so that the cap stands. The next Open tries again.
+func (f *folder) discard(name string) {
+	if err := f.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		_ = f.WriteFile(name, nil, privateFile)
 	}
 }
 

@@ -85,7 +85,7 @@ func (l *lane) write(r record, taken uint64, segmentBytes int64) (err error) {
 		l.stopWriting()
 		if last.bytes == 0 {
 			l.segments = l.segments[:len(l.segments)-1]
-			_ = l.folder.Remove(last.name)
+			l.folder.discard(last.name)
 		}
 		return err
 	}
@@ -176,7 +176,7 @@ func (l *lane) removeOldestSegment() {
 	if len(l.segments) == 1 {
 		l.stopWriting()
 	}
-	_ = l.folder.Remove(oldest.name) // or the next run does
+	l.folder.discard(oldest.name)
 	l.state.Bytes -= oldest.bytes
 	l.segments = slices.Delete(l.segments, 0, 1)
 }

@@ -89,10 +89,8 @@ func (s *Spool) recover() error {
 	}
 	for _, entry := range entries {
 		if kind, number := parseName(entry.Name()); kind == sentKind {
-			if s.folder.sentMark != "" {
-				_ = s.folder.Remove(s.folder.sentMark)
-			}
-			s.folder.sentMark, s.taken, s.added = entry.Name(), number, number
+			s.folder.replaceSentMark(entry.Name())
+			s.taken, s.added = number, number
 		}
 	}
 	for _, l := range s.lanes() {
