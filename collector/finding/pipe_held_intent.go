@@ -50,7 +50,8 @@ func (c heldCase) isExpected(sight *inspect.Sight, holder int, d event.Descripto
 	}
 	// A program that forks twice waits for its daemon to say that it is ready.
 	return !isStandard && sight.Flow(d.Object).Written == 0 &&
-		live.Program.Image == reader.Program.Image && slices.Equal(live.Program.Args, reader.Program.Args)
+		live.Program.Image == reader.Program.Image && slices.Equal(live.Program.Args, reader.Program.Args) &&
+		live.Program.CommandLine == reader.Program.CommandLine
 }
 
 // isAttached reports whether pid is below ancestor, and no process between them has exited.
