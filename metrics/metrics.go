@@ -53,13 +53,22 @@ var All = []Metric{
 	{"kinspan_export_waiting_spans", "Spans in the queue and the spool.", "destination", false,
 		each(func(s exporters.Stats) int { return s.Waiting })},
 	{"kinspan_export_failing", "1 while the latest attempt was a failure.", "destination", false,
-		each(func(s exporters.Stats) int { return map[bool]int{true: 1}[s.Failing] })},
+		each(func(s exporters.Stats) int { return oneIf(s.Failing) })},
 	{"kinspan_spool_bytes", "The spool's size.", "", false,
 		func(r *reading) map[string]float64 { return single(r.destinations["backend"].SpoolBytes) }},
 	{"kinspan_spool_limit_bytes", "The most that the spool may hold, or 0 if there is none.", "", false,
 		func(r *reading) map[string]float64 { return single(r.destinations["backend"].SpoolLimit) }},
+	{"kinspan_spool_failing", "1 while the disk refuses the spool's writes.", "", false,
+		func(r *reading) map[string]float64 { return single(oneIf(r.destinations["backend"].SpoolFailing)) }},
 	{"kinspan_spool_damaged_total", "Stretches of the spool that could not be read.", "", true,
 		func(r *reading) map[string]float64 { return single(r.destinations["backend"].Damaged) }},
+}
+
+func oneIf(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 type number interface{ int | int64 | uint64 }

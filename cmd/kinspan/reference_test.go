@@ -60,7 +60,7 @@ func (p *page) table(columns ...string) {
 }
 
 func (p *page) row(name string, cells ...string) {
-	fmt.Fprintf(p, "| `%s` | %s |\n", name, strings.ReplaceAll(strings.Join(cells, "\x00"), "\x00", " | "))
+	fmt.Fprintf(p, "| `%s` | %s |\n", strings.ReplaceAll(name, "|", `\|`), strings.Join(cells, " | "))
 }
 
 func (p *page) flagRow(name string, f *pflag.Flag) {
@@ -86,7 +86,7 @@ func writeCommands(_ *testing.T, p *page) {
 			}
 			sub.LocalFlags().VisitAll(func(f *pflag.Flag) {
 				if value, _ := pflag.UnquoteUsage(f); !f.Hidden {
-					p.flagRow(strings.TrimSpace("--"+f.Name+" "+strings.ToUpper(value)), f)
+					p.flagRow(strings.TrimSpace("--"+f.Name+" "+value), f)
 				}
 			})
 			describe(sub)

@@ -34,3 +34,9 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The spool on {{ $labels.instance }} is over 80% full, and will drop its oldest spans."
+      - alert: KinspanSpoolFailing
+        expr: kinspan_spool_failing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "kinspan on {{ $labels.instance }} can't write its spool. Check the disk."

@@ -19,8 +19,10 @@ tests:
       - {series: 'kinspan_spool_limit_bytes{instance="a"}', values: 0+0x20}
       - {series: 'kinspan_spool_bytes{instance="b"}', values: 90+0x20}
       - {series: 'kinspan_spool_limit_bytes{instance="b"}', values: 100+0x20}
+      - {series: 'kinspan_spool_failing{instance="a"}', values: 0+0x20}
+      - {series: 'kinspan_spool_failing{instance="b"}', values: 1+0x20}
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 20m
         exp_samples:
-          - {labels: '{instance="b"}', value: 6}
+          - {labels: '{instance="b"}', value: 7}
