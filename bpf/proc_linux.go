@@ -2,11 +2,15 @@ package bpf
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"io"
 	"os"
 	"path"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/kinspan/kinspan/collector/argv"
 	"github.com/kinspan/kinspan/collector/event"
@@ -23,13 +27,28 @@ func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid)
 
 // readCapped returns what it can of a file's beginning. A process may go at any moment, so errors are no news.
 func readCapped(name string, limit int64) []byte {
-	file, err := os.Open(name)
+	// os.Open would double the system calls, and `why` reads thousands of these files.
+	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
-	defer func() { _ = file.Close() }()
-	content, _ := io.ReadAll(io.LimitReader(file, limit))
+	defer unix.Close(fd)
+	content, _ := io.ReadAll(io.LimitReader(rawFile(fd), limit))
 	return content
+}
+
+type rawFile int
+
+func (fd rawFile) Read(into []byte) (int, error) {
+	for {
+		switch n, err := unix.Read(int(fd), into); {
+		case errors.Is(err, unix.EINTR):
+		case err != nil || n == 0:
+			return 0, cmp.Or(err, io.EOF)
+		default:
+			return n, nil
+		}
+	}
 }
 
 func readLink(name string) string {

@@ -56,6 +56,17 @@ func (v *view) Children(pid int) []int {
 	return v.children[pid]
 }
 
+func (v *view) ChildrenBy(pid int) (living, zombies []int) {
+	for _, child := range v.Children(pid) {
+		if v.tasks[child].Exited != 0 {
+			zombies = append(zombies, child)
+		} else {
+			living = append(living, child)
+		}
+	}
+	return living, zombies
+}
+
 func (v *view) Process(pid int) *event.Live {
 	v.loadTasks()
 	t, exists := v.tasks[pid]

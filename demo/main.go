@@ -1,17 +1,24 @@
 //go:build linux
 
 // Command demo is a small agent to trace: it starts processes, reads pipes,
-// uses sockets and writes an ACL. It prints nothing unless it fails.
+// uses sockets, writes an ACL, and at last hangs on a service that it started.
+// It prints nothing unless it fails.
 package main
 
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 )
 
 func main() {
 	run := runAgent
-	if len(os.Args) == 2 && os.Args[1] == pluginCommand {
+	switch name := filepath.Base(os.Args[0]); {
+	case name == serviceName:
+		run = runService
+	case name == daemonName:
+		run = runDaemon
+	case len(os.Args) == 2 && os.Args[1] == pluginCommand:
 		run = runPlugin
 	}
 	if err := run(); err != nil {
@@ -31,6 +38,7 @@ func runAgent() error {
 		{"run a pipeline", runPipeline},
 		{"run a failing command", runFailingCommand},
 		{"share a file", shareFile},
+		{"start a service", startService},
 	} {
 		if err := step.run(); err != nil {
 			return fmt.Errorf("%s: %w", step.name, err)

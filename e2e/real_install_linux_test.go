@@ -35,7 +35,7 @@ func TestInstallFromACloneAndRunItsDemo(t *testing.T) {
 	}
 
 	demo := box.start("make", "-C", clone, "demo").succeed()
-	contains(t, demo.stderr, "pipe ", "listen ", "connect ", "acl set")
+	contains(t, demo.stderr, "pipe ", "listen ", "connect ", "acl set", "pipe_held", "`service rspamd start`")
 	noError(t, os.RemoveAll(clone))
 	tracesFromBareFolder(box, box.path("prefix/bin/kinspan"))
 }

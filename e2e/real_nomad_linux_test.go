@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +40,7 @@ type nomad struct {
 // startNomad runs `kinspan run BEFORE... nomad agent`, and returns when it takes jobs.
 func (box *sandbox) startNomad(before ...string) nomad {
 	box.t.Helper()
+	awaitNomadsTurn(box.t)
 	agent := []string{rig(box.t, "nomad"), "agent", "-dev", "-data-dir", box.path("data"), "-config", box.write("agent.hcl", nomadAgentConfig)}
 	n := nomad{box, box.startTracer("run", slices.Concat(before, agent), func(cmd *exec.Cmd) {
 		cmd.Args = confined.argv(cmd.Args...)
@@ -47,6 +49,15 @@ func (box *sandbox) startNomad(before ...string) nomad {
 	})}
 	n.awaitAPI("nodes", `"Status":"ready"`)
 	return n
+}
+
+// awaitNomadsTurn keeps to one Nomad on the host, since the names of its cgroups are fixed.
+func awaitNomadsTurn(t *testing.T) {
+	t.Helper()
+	lock, err := os.OpenFile(filepath.Join(os.Getenv("KINSPAN_RIGS"), "nomad.running"), os.O_CREATE|os.O_RDONLY, 0o600)
+	noError(t, err)
+	t.Cleanup(func() { lock.Close() })
+	noError(t, unix.Flock(int(lock.Fd()), unix.LOCK_EX))
 }
 
 func (n nomad) awaitAPI(path, text string) {

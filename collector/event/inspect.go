@@ -44,6 +44,11 @@ type View interface {
 	ACL(file File, inherited bool) *ACL
 }
 
+// ZombieLister is a View that can pick out exited children without describing each child.
+type ZombieLister interface {
+	ChildrenBy(pid int) (living, zombies []int)
+}
+
 // Live is a process as it is now.
 type Live struct {
 	ID        ID

@@ -63,6 +63,9 @@ func confirmHeld(sight *inspect.Sight, cases []heldCase) (held *heldPipe, suspec
 		if culprit == 0 || !slices.ContainsFunc(waitedOn, func(other event.Descriptor) bool { return other.FD == c.fd }) {
 			continue
 		}
+		if culprit != c.reader.PID && isBackgroundFilter(sight, c.reader.PID, d) {
+			continue
+		}
 
 		live := sight.Process(culprit)
 		held = &heldPipe{
@@ -92,7 +95,7 @@ func (c heldCase) blame(sight *inspect.Sight, d event.Descriptor, holders []int)
 			return reader
 		}
 		return 0
-	case isBackgroundFilter(sight, reader, d) || slices.ContainsFunc(others, func(pid int) bool { return c.isExpected(sight, pid, d) }):
+	case slices.ContainsFunc(others, func(pid int) bool { return c.isExpected(sight, pid, d) }):
 		return 0
 	case c.history == nil:
 		// A process that holds both ends shares a queue with its workers.

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// maxLinks bounds the chain that is told, and maxSearched the processes that are judged.
+	// maxLinks bounds the chain that is told, and maxSearched the descendants that are judged.
 	maxLinks    = 64
-	maxSearched = 4096
+	maxSearched = 1024
 	// secondLookAfter lets a full pipe drain, or a new daemon let go.
 	secondLookAfter = 200 * time.Millisecond
 	// pluginStartTime is the least age at which a plugin counts as stalled.

@@ -71,6 +71,9 @@ func (s *Sight) Family(pid, limit int) []int {
 
 // ChildrenBy splits a process's children into those that live and those that wait to be reaped.
 func (s *Sight) ChildrenBy(pid int) (living, zombies []int) {
+	if lister, can := s.View.(event.ZombieLister); can {
+		return lister.ChildrenBy(pid)
+	}
 	for _, child := range s.Children(pid) {
 		if live := s.Process(child); live != nil && live.State == event.Zombie {
 			zombies = append(zombies, child)
