@@ -70,6 +70,54 @@ func TestWhyFindsAHeldPipe(t *testing.T) {
 	}
 }
 
+func TestAPipeThatMayNotBePolledIsNoFinding(t *testing.T) {
+	holding := func(files ...cKinfoFile) func(*kernel, *fakeProcess) {
+		return func(_ *kernel, p *fakeProcess) { p.holds(files...) }
+	}
+	for name, c := range map[string]struct {
+		message string
+		change  func(*kernel, *fakeProcess)
+	}{
+		"sleeps in select":   {"select", func(_ *kernel, p *fakeProcess) { p.timed = true }},
+		"has a living child": {"select", func(k *kernel, _ *fakeProcess) { k.spawn(1002, 1000, "worker") }},
+		"serves a socket":    {"select", holding(socket(4, 40, 0, loopback80, ""))},
+		"is at a prompt":     {"select", holding(named(typeVnode, 0, 3, "/dev/pts/0"))},
+		"serves its stdin":   {"select", holding(readEnd(0, anotherPipe))},
+		"wakes itself":       {"select", holding(readEnd(4, anotherPipe), writeEnd(5, anotherPipe))},
+		"inherited stdin":    {"kqread", func(_ *kernel, p *fakeProcess) { p.files[0].FD = 0 }},
+		"shares the end":     {"kqread", func(k *kernel, p *fakeProcess) { k.spawn(901, 900, "worker").holds(p.files[0]) }},
+	} {
+		end := readEnd(3, aPipe)
+		end.Flags |= kfFlagNonBlocking
+		k := new(kernel)
+		k.spawn(1, 0, "init")
+		k.spawn(900, 1, "agent")
+		reader := k.spawn(1000, 900, "job").holds(end, named(typeVnode, 2, 3, "/dev/null")).sleeps(c.message, 1)
+		k.spawn(1001, 1000, "service").Stat = statZombie
+		k.spawn(1004, 1, "daemon").holds(writeEnd(1, aPipe)).sleeps("kqread", 1)
+		equal(t, name+", before", why(t, k, 1000), []string{"pipe_held 1000 1004"})
+		c.change(k, reader)
+		equal(t, name, why(t, k, 1000), nil)
+	}
+}
+
+func TestOnlyAPluginWithNoConnectionHasStalled(t *testing.T) {
+	const path, client = unnamed + "/tmp/plugin1", "\x10\x02\xc0\x00\x7f\x00\x00\x01"
+	for name, c := range map[string]struct{ listener, accepted cKinfoFile }{
+		"unix": {socket(3, 30, 0, path, ""), socket(4, 40, 41, path, unnamed)},
+		"tcp":  {socket(3, 30, 0, loopback80, "\x10\x02"), socket(4, 40, 0, loopback80, client)},
+	} {
+		k := new(kernel)
+		k.spawn(1, 0, "init")
+		k.spawn(10, 1, "nomad").sleeps("kqread", 1)
+		plugin := k.spawn(11, 10, "driver").holds(c.listener).sleeps("kqread", 1)
+		plugin.env = []string{"PLUGIN_MIN_PORT=1"}
+		equal(t, name+", listening", why(t, k, 11), []string{"plugin_stall 10 11"})
+		plugin.holds(c.accepted)
+		equal(t, name+", connected", why(t, k, 11), nil)
+	}
+}
+
 func TestWhyFindsAFullPipe(t *testing.T) {
 	k := new(kernel)
 	k.spawn(10, 1, "agent").holds(readEnd(3, aPipe)).sleeps("wait", 1)

@@ -1,6 +1,7 @@
 package dtrace
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -41,22 +42,62 @@ func (v *view) Waits(pid int) (waits []event.Wait) {
 }
 
 // polled infers the pipes that an event loop waits to read, since sysctl doesn't list them.
-// A kqueue's are empty and don't block. Those of poll or select may block, so they count
-// only while a child lies unreaped, as when Python's communicate waits for end-of-file.
+// It leaves out any that is in doubt, because a wrong guess would be a false finding.
 func (v *view) polled(thread kinfoProc) (waits []event.Wait) {
 	pid := thread.id.PID
 	inKqueue := thread.waitMessage == "kqread"
-	collecting := thread.waitMessage == "select" &&
-		slices.ContainsFunc(v.all, func(p kinfoProc) bool { return p.parent == pid && p.stat == statZombie })
+	collecting := thread.waitMessage == "select" && v.isCollecting(pid)
 	if !inKqueue && !collecting {
 		return nil
 	}
 	for _, f := range v.files(pid) {
-		if d := f.descriptor(0); d.Kind == event.Pipe && d.End == event.Read && f.buffered == 0 && (f.nonBlocking || collecting && f.fd > 0) {
+		if f.isEmptyOutput() && (collecting || f.nonBlocking && v.isOnlyReader(pid, f)) {
 			waits = append(waits, event.Wait{Thread: thread.thread, Kind: event.ToRead, Polled: true, FD: f.fd})
 		}
 	}
 	return waits
+}
+
+// isEmptyOutput is true of a drained read end that is no standard stream, as that of a child's output is.
+func (f kinfoFile) isEmptyOutput() bool {
+	return f.fileType == typePipe && f.descriptor(0).End == event.Read && f.buffered == 0 && f.fd > 2
+}
+
+// isOnlyReader rules out that another process made the end non-blocking, since its holders share that flag.
+func (v *view) isOnlyReader(pid int, f kinfoFile) bool {
+	return !slices.ContainsFunc(v.Holders(f.descriptor(0).Object), func(h event.Holder) bool { return h.End == event.Read && h.PID != pid })
+}
+
+// isCollecting reports whether a process in poll or select has nothing to wait for but the
+// output of children that have exited, as in Python's communicate.
+func (v *view) isCollecting(pid int) bool {
+	children := v.Children(pid)
+	if len(children) == 0 || len(v.threads(pid)) != 1 ||
+		slices.ContainsFunc(children, func(child int) bool { return v.byPID[child].stat != statZombie }) {
+		return false
+	}
+	for _, f := range v.files(pid) {
+		if v.isOtherInput(pid, f) {
+			return false
+		}
+	}
+	// With a timeout, select is also a way to sleep. Only the kernel stack shows that there is none.
+	stack, _ := v.host.sysctl("kern.proc.kstack", pid)
+	return bytes.Contains(stack, []byte(" _cv_wait_sig+"))
+}
+
+// isOtherInput reports whether a descriptor, which is no child's output, could be the reason for a poll.
+func (v *view) isOtherInput(pid int, f kinfoFile) bool {
+	switch {
+	case f.fileType == typeVnode: // a terminal is one
+		return f.mode&event.Read != 0 && f.path != "/dev/null" && (f.path == "" || strings.HasPrefix(f.path, "/dev/"))
+	case f.fileType != typePipe:
+		return true
+	case f.descriptor(0).End == event.Read:
+		return f.fd <= 2
+	default: // an event loop wakes itself through a pipe
+		return slices.ContainsFunc(v.files(pid), func(other kinfoFile) bool { return other.fileType == typePipe && other.address == f.peer })
+	}
 }
 
 func (v *view) wait(thread kinfoProc) event.Wait {

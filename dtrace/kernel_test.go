@@ -76,6 +76,8 @@ type fakeProcess struct {
 	cKinfoProc
 	args, env []string
 	files     []cKinfoFile
+	// timed is set if its sleep has a timeout.
+	timed bool
 }
 
 // spawn adds a sleeping process, whose ID.Start is its pid.
@@ -152,6 +154,11 @@ func (k *kernel) sysctl(name string, args ...int) (raw []byte, err error) {
 	switch p := k.processes[i]; name {
 	case "kern.proc.pid_td":
 		return binary.Append(nil, binary.LittleEndian, p.cKinfoProc)
+	case "kern.proc.kstack":
+		if p.timed {
+			return []byte("#2 0xffffffff80c00000 at _cv_timedwait_sig_sbt+0x10\n"), nil
+		}
+		return []byte("#2 0xffffffff80c00000 at _cv_wait_sig+0x10\n"), nil
 	case "kern.proc.pathname":
 		path, _, _ := strings.Cut(p.args[0], ":")
 		return []byte("/bin/" + path + "\x00"), nil

@@ -2,15 +2,17 @@
 /*
  * Processes. The set grows at fork, because progenyof() loses a daemon whose
  * parent has exited. Every child is assigned, which clears a reused pid.
+ * A kernel process is made on its caller's thread, but arg1 is then the kernel.
  */
 proc:::create
 {
 	this->target = (struct proc *)arg0;
-	followed[this->target->p_pid] = followed[pid] || self->launching;
+	this->tell = followed[pid] && ((struct proc *)arg1)->p_pid == pid;
+	followed[this->target->p_pid] = this->tell || self->launching;
 }
 
 proc:::create
-/followed[pid]/
+/this->tell/
 {
 	printf("fork\t%d\t%d\t%d\tchild=%d\tstart=%d\tflags=%x\n", timestamp, pid, tid, this->target->p_pid,
 	    {{started "this->target"}}, (uint32_t)arg2);
