@@ -69,7 +69,7 @@ func countOriginals(spans []*span.Span) (n int) {
 func (f *Final) Close(context.Context) error {
 	p := f.printer
 	f.prune()
-	p.traces(f.spans, "")
+	p.traces(forest.Graft(f.spans), "")
 	if f.leftOut > 0 {
 		p.line(p.paint(yellow, fmt.Sprintf("… %s left out: this view holds %s, failures first. --output FILE keeps them all.",
 			words.Count(f.leftOut, "span"), words.Number(maxHeld))))

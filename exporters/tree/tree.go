@@ -18,7 +18,7 @@ type Options struct{ Colour bool }
 // Print writes each trace as a tree, and then the findings.
 func Print(w io.Writer, spans []*span.Span, opts Options) error {
 	p := newPrinter(w, opts)
-	p.traces(spans, "")
+	p.traces(forest.Graft(spans), "")
 	for _, finding := range forest.Findings(spans) {
 		p.finding(finding)
 	}

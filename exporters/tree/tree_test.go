@@ -71,6 +71,16 @@ func TestPrint(t *testing.T) {
 	}
 }
 
+func TestAHangInProgressIsOneTree(t *testing.T) {
+	copyOf := func(name string, id, parent int) *span.Span {
+		return st.Linked(st.InTrace(2, st.New(span.KindProcess, name, id, parent, span.Snapshot.Bool(true))), span.CopyOf, st.Ref(1, id))
+	}
+	spans := []*span.Span{st.Process("service", 2, 1), copyOf("minion", 1, 0), copyOf("service", 2, 1), copyOf("rspamd", 3, 2)}
+	if got := render(t, spans, Options{}); !regexp.MustCompile(`^snapshot .*\nminion .*\n└─ service .*exit 0\n   └─ rspamd .*\n$`).MatchString(got) {
+		t.Error(got)
+	}
+}
+
 func TestColourOnlyAddsEscapes(t *testing.T) {
 	coloured := render(t, everything(), Options{Colour: true})
 	if !strings.Contains(coloured, "\x1b[31mexit 3\x1b[0m") {

@@ -79,11 +79,11 @@ func TestGraft(t *testing.T) {
 	spans := []*span.Span{
 		st.Process("exited", 2, 1), st.Process("sibling", 4, 1),
 		copyIn(2, "agent'", 1, 0), copyIn(2, "exited'", 2, 1), copyIn(2, "daemon'", 3, 2),
-		copyIn(3, `agent"`, 1, 0),
+		copyIn(3, `agent"`, 1, 0), st.InTrace(2, st.Finding("x", 5, 2, span.Snapshot.Bool(true))),
 	}
 	spans[5].Start = spans[5].Start.Add(time.Millisecond)
 	roots := Build(Graft(spans))
-	if got, want := shape(roots), `agent"(exited(daemon') sibling)`; got != want {
+	if got, want := shape(roots), `agent"(exited(daemon' pipe_held) sibling)`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if got, want := roots[0].Start, spans[2].Start; !got.Equal(want) {

@@ -35,11 +35,13 @@ func Graft(spans []*span.Span) []*span.Span {
 	}
 	grafted := slices.Clone(spans)
 	for i, s := range spans {
-		if !IsCopy(s) {
+		if !s.Attributes.Bool(span.Snapshot) {
 			continue
 		}
 		moved := *s
-		moved.Ref, moved.Parent, moved.Start = Original(s), trace.SpanID{}, starts[Original(s)]
+		if moved.Parent = (trace.SpanID{}); IsCopy(s) {
+			moved.Ref, moved.Start = Original(s), starts[Original(s)]
+		}
 		if parent, ok := originals[span.Ref{Trace: s.Trace, ID: s.Parent}]; ok {
 			moved.Links = append([]span.Link{{Ref: parent, Relation: span.ChildOf}}, s.Links...)
 		}
