@@ -29,11 +29,14 @@ type view struct {
 	expected      map[uint64]bool
 	roots         map[uint64]int
 	portsSearched int
+	familiesRead  int
+	// localPIDs holds each parent's children, by the pids that it knows.
+	localPIDs map[int]map[int]int
 }
 
 func newView(in *Inspector) *view {
 	return &view{
-		inspector: in, live: map[int]*event.Live{}, waits: map[int][]event.Wait{},
+		inspector: in, live: map[int]*event.Live{}, waits: map[int][]event.Wait{}, localPIDs: map[int]map[int]int{},
 		byPID: map[int][]traceLiveFile{}, byInode: map[uint64][]traceLiveFile{}, expected: map[uint64]bool{}, roots: map[uint64]int{},
 	}
 }
@@ -107,13 +110,20 @@ func (v *view) list(q question) []traceLiveFile {
 	})
 }
 
+// maxFamilies is how many are read one by one. Then all are, or a thousand orphans would each cost a pass.
+const maxFamilies = 8
+
 // filesOf returns a process's pipes and sockets. It reads its descendants' too, which tend to be asked for next.
 func (v *view) filesOf(pid int) []traceLiveFile {
 	if files, loaded := v.byPID[pid]; loaded {
 		return files
 	}
 	var q question
-	for family := []int{pid}; len(family) > 0; family = family[1:] {
+	family := []int{pid}
+	if v.familiesRead++; v.familiesRead > maxFamilies {
+		family = slices.AppendSeq(family, maps.Keys(v.tasks))
+	}
+	for ; len(family) > 0; family = family[1:] {
 		member := family[0]
 		if _, loaded := v.byPID[member]; !loaded {
 			family = append(family, v.Children(member)...)
@@ -122,6 +132,9 @@ func (v *view) filesOf(pid int) []traceLiveFile {
 				q.tgids = append(q.tgids, t.Tgid)
 			}
 		}
+	}
+	if len(q.tgids) == 0 {
+		return nil
 	}
 	for _, f := range v.list(q) {
 		v.byPID[int(f.Pid)] = append(v.byPID[int(f.Pid)], f)

@@ -182,11 +182,16 @@ func (b *blocked) forChild(local int) []event.Wait {
 		wait.PID = local
 		return []event.Wait{wait}
 	}
-	for _, child := range b.view.Children(b.pid) {
-		if strings.HasSuffix(field(procPath(child, "status"), "NSpid"), "\t"+strconv.Itoa(local)) {
-			wait.PID = child
+	if b.view.localPIDs[b.pid] == nil {
+		children := map[int]int{}
+		for _, child := range b.view.Children(b.pid) {
+			pids := field(procPath(child, "status"), "NSpid")
+			innermost, _ := strconv.Atoi(pids[strings.LastIndexByte(pids, '\t')+1:])
+			children[innermost] = child
 		}
+		b.view.localPIDs[b.pid] = children
 	}
+	wait.PID = b.view.localPIDs[b.pid][local]
 	return []event.Wait{wait}
 }
 

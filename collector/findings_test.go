@@ -28,6 +28,9 @@ func checkFindings(t *testing.T, cases map[string]findingCase, adjust ...func(*O
 			for _, f := range s.real(span.KindFinding) {
 				a := f.Attributes
 				got = append(got, fmt.Sprintf("%s %d by %d", a.Text(span.FindingKind), a.Int(span.FindingVictim), a.Int(span.FindingCulprit)))
+				if id := a.Text(span.PipeID); strings.HasPrefix(f.Name, "pipe_") != (id == "1") {
+					t.Errorf("%s names pipe %q", f.Name, id)
+				}
 				if message := a.Text(span.FindingMessage); !strings.Contains(message, c.words) || !f.Failed || a.Text(span.FindingAdvice) == "" {
 					t.Errorf("%q lacks %q, advice or the error status", message, c.words)
 				}
@@ -115,6 +118,27 @@ func TestAHangIsRepeatedAtGrowingGapsWithAWholeSnapshot(t *testing.T) {
 	same(t, "first snapshot", outline(copies)[0], "agent(pipe service → agent, service rspamd start(rspamd, pipe_held))")
 }
 
+func TestASnapshotOfAHugeJobKeepsItsOldest(t *testing.T) {
+	s := perform(t, func(s *stage) {
+		s.spawn(agent, 201, "/bin/make")
+		for pid := 1000; pid < 1500; pid++ {
+			s.fork(201, pid)
+		}
+		s.pass(35 * time.Second)
+	})
+	var got []int
+	want := []int{agent, 201}
+	for _, c := range s.spans {
+		if c.Attributes.Bool(span.Snapshot) {
+			got = append(got, pidOf(c))
+		}
+	}
+	for pid := 1000; pid < 1099; pid++ {
+		want = append(want, pid)
+	}
+	same(t, "copies", got, want)
+}
+
 func TestPipeFull(t *testing.T) {
 	full := func(s *stage) {
 		s.flows[captured(s)] = event.Flow{Full: true}
@@ -158,6 +182,17 @@ func TestPipeBroken(t *testing.T) {
 	})
 }
 
+func (s *stage) Bound(address event.Address) (holders []event.Holder) {
+	for pid := range s.fds {
+		for _, d := range s.Descriptors(pid) {
+			if d.Address != nil && *d.Address == address {
+				holders = append(holders, event.Holder{PID: pid, Descriptor: d})
+			}
+		}
+	}
+	return holders
+}
+
 func TestPluginStall(t *testing.T) {
 	socket := event.Address{Path: "/tmp/plugin.sock"}
 	started := func(s *stage) {
@@ -170,13 +205,25 @@ func TestPluginStall(t *testing.T) {
 	}
 	listening := then(started, func(s *stage) { s.listen(202, 3, socket) })
 	dialled := then(listening, func(s *stage) { s.connect(agent, socket, "") })
+	// With no socket probe, only a look shows these.
+	unseen := func(pid, fd int, kind event.Kind) func(*stage) {
+		return func(s *stage) {
+			s.fds[pid][fd] = event.Descriptor{FD: fd, Kind: kind, Object: s.newObject(), Address: &socket}
+		}
+	}
+	hostListens := func(s *stage) { s.listen(agent, 9, socket) }
 	checkFindings(t, map[string]findingCase{
-		"never listens":   {then(started, func(s *stage) { s.deliver(&event.Load{Header: s.at(201), Path: "av.dll"}) }), "plugin_stall 100 by 201", "av.dll"},
-		"never dialled":   {listening, "plugin_stall 100 by 201", "last stage: listen"},
-		"never accepts":   {dialled, "plugin_stall 100 by 201", "last stage: connect"},
-		"shakes hands":    {play: then(dialled, func(s *stage) { s.deliver(&event.Accept{Header: s.at(202), Listener: event.Object{Number: 1}}) })},
-		"exits at once":   {play: then(started, func(s *stage) { s.exit(201, 1) })},
-		"is not a plugin": {play: func(s *stage) { s.spawn(agent, 201, "/opt/provider") }},
+		"listens unseen":      {then(started, unseen(202, 3, event.Listener)), "plugin_stall 100 by 201", "listens on /tmp/plugin.sock"},
+		"shakes hands unseen": {play: then(started, unseen(202, 3, event.Listener), unseen(202, 4, event.Other))},
+		"accepts unseen":      {play: then(dialled, unseen(202, 4, event.Other))},
+		"inherits a listener": {then(hostListens, unseen(agent, 10, event.Other), started), "plugin_stall 100 by 201", "never listened"},
+		"its host has gone":   {play: then(started, func(s *stage) { s.exit(agent, 0) })},
+		"never listens":       {then(started, func(s *stage) { s.deliver(&event.Load{Header: s.at(201), Path: "av.dll"}) }), "plugin_stall 100 by 201", "av.dll"},
+		"never dialled":       {listening, "plugin_stall 100 by 201", "last stage: listen"},
+		"never accepts":       {dialled, "plugin_stall 100 by 201", "last stage: connect"},
+		"shakes hands":        {play: then(dialled, func(s *stage) { s.deliver(&event.Accept{Header: s.at(202), Listener: event.Object{Number: 1}}) })},
+		"exits at once":       {play: then(started, func(s *stage) { s.exit(201, 1) })},
+		"is not a plugin":     {play: func(s *stage) { s.spawn(agent, 201, "/opt/provider") }},
 	})
 }
 

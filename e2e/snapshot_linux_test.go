@@ -45,7 +45,7 @@ func checkHangSnapshot(t *testing.T, tr *tracer, found *span.Span) {
 		}
 	}
 	if found.Name != "plugin_stall" {
-		snapshot.with(span.Kind, span.KindPipe).one(t)
+		hasAttrs(t, snapshot.with(span.Kind, span.KindPipe).one(t), attrs{span.PipeID: attr(found.Attributes, span.PipeID)})
 	}
 }
 

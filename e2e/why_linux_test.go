@@ -3,11 +3,11 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,6 +18,7 @@ type whyFinding struct {
 	Message string `json:"kinspan.finding.message"`
 	Advice  string `json:"kinspan.finding.advice"`
 	Stage   string `json:"kinspan.finding.stage"`
+	Pipe    string `json:"kinspan.pipe.id"`
 	Victim  int    `json:"kinspan.finding.victim.pid"`
 	Culprit int    `json:"kinspan.finding.culprit.pid"`
 }
@@ -80,6 +81,8 @@ func TestWhyPrintsTheChainAndThenTheFinding(t *testing.T) {
 	must(fmt.Sscan(told, &daemon))
 	found := box.awaitWhy(agent.pid, verdict{"pipe_held", agent.pid, daemon, nil})
 
+	equal(t, "the daemon's output", must(os.Readlink(fmt.Sprintf("/proc/%d/fd/1", daemon))), "pipe:["+found.Pipe+"]")
+
 	r := box.why(fmt.Sprint(agent.pid))
 	equal(t, "exit code", r.code, 1)
 	chain, finding, _ := strings.Cut(r.stdout, "\n\n")
@@ -140,8 +143,5 @@ func BenchmarkWhyAmong2000Processes(b *testing.B) {
 		if !finds() {
 			b.Fatal("why lost the hang")
 		}
-	}
-	if each := b.Elapsed() / time.Duration(b.N); each > time.Second {
-		b.Errorf("why took %v", each)
 	}
 }

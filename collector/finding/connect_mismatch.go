@@ -15,11 +15,17 @@ import (
 // searchGap spaces out the searches for a listener while a client keeps dialling.
 const searchGap = 500 * time.Millisecond
 
+// maxSearches bounds the searches in one searchGap. Each passes over the host's sockets, and a port scan would ask for thousands.
+const maxSearches = 16
+
 type connectMismatchRule struct {
 	rule
 	dialling map[dialKey]*dialling
 	// reached is the latest client to get through.
 	reached *simplelru.LRU[dialKey, reach]
+	// searches counts those since counted.
+	searches int
+	counted  time.Time
 }
 
 // dialKey takes siblings together, since a script may try each address with a command of its own.
@@ -115,6 +121,12 @@ func (r *connectMismatchRule) search(key dialKey, d *dialling, dialled event.Add
 			d.listener = &otherListener{l.Address, holder.ID.PID, label(holder), l.Opened}
 			return
 		}
+	}
+	if r.now().Sub(r.counted) >= searchGap {
+		r.searches, r.counted = 0, r.now()
+	}
+	if r.searches++; r.searches > maxSearches {
+		return
 	}
 	d.searching, d.searched = true, r.now()
 	r.e.desk.Ask(func(sight *inspect.Sight) func() {

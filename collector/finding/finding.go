@@ -5,6 +5,8 @@
 package finding
 
 import (
+	"strconv"
+
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
 )
@@ -51,6 +53,8 @@ type Finding struct {
 	// Stage is how far a stalled plugin got.
 	Stage string
 
+	// pipe is the number of the pipe that it is about, or 0.
+	pipe uint64
 	// cause tells this finding from others of its kind.
 	cause string
 }
@@ -69,6 +73,9 @@ func (f *Finding) Attributes() span.Attributes {
 	}
 	if f.Stage != "" {
 		attributes = append(attributes, span.FindingStage.String(f.Stage))
+	}
+	if f.pipe != 0 {
+		attributes = append(attributes, span.PipeID.String(strconv.FormatUint(f.pipe, 10)))
 	}
 	return attributes
 }

@@ -13,10 +13,12 @@ func (r *pipeBrokenRule) ProcessExiting(writer *state.Process) {
 	if _, sent := writer.FatalSignal(); writer.Status.Signal != "SIGPIPE" || sent {
 		return
 	}
+	seen := map[event.Object]bool{}
 	for _, h := range writer.Holdings() {
-		if h.Pipe == nil || h.End&event.Write == 0 || !r.e.state.IntactSince(h.Pipe.Opened) {
+		if h.Pipe == nil || h.End&event.Write == 0 || seen[h.Object] || !r.e.state.IntactSince(h.Pipe.Opened) {
 			continue
 		}
+		seen[h.Object] = true
 		far := h.Pipe.SideOf(h.Descriptor).Other()
 		if h.Pipe.IsHeld(far) {
 			continue
@@ -39,7 +41,8 @@ func (r *pipeBrokenRule) judge(writer *state.Process, h *state.Holding, reader *
 		return
 	}
 	r.e.report(Report{Subject: writer, Finding: Finding{
-		Kind: pipeBroken, Victim: writer.ID.PID, Culprit: reader.ID.PID, cause: causeOf(writer, writer.Program.Path, reader.Program.Path),
+		Kind: pipeBroken, Victim: writer.ID.PID, Culprit: reader.ID.PID, pipe: h.Pipe.Object.Number,
+		cause: causeOf(writer, writer.Program.Path, reader.Program.Path),
 		Message: fmt.Sprintf("%s was ended by SIGPIPE when it wrote to fd %d: that pipe's last reader, %s, had failed; it %s.",
 			label(writer), h.FD, command(reader), outcome(reader.Status)),
 		Advice: "Find why the reader failed. To outlive it, the writer must ignore SIGPIPE and handle EPIPE, or write to a file.",

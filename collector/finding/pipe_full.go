@@ -2,7 +2,6 @@ package finding
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kinspan/kinspan/collector/event"
@@ -96,6 +95,7 @@ func (r *pipeFullRule) confirm(pipe *state.Pipe, object event.Object, flow stuck
 			if f := judgeFull(sight, writer.PID, writer.Descriptor, " for "+lasting(stuckFor), isOverdue); f != nil {
 				return func() {
 					if victim := r.e.state.Process(f.Victim); victim != nil {
+						f.pipe = pipe.Object.Number // a socket pair goes by its first half
 						r.e.report(Report{*f, victim, &Hang{PIDs: []int{f.Victim, f.Culprit}, Pipes: []*state.Pipe{pipe}}})
 					}
 				}
@@ -107,17 +107,18 @@ func (r *pipeFullRule) confirm(pipe *state.Pipe, object event.Object, flow stuck
 
 // judgeFull looks at a holder of a pipe that is full and doesn't drain.
 func judgeFull(sight *inspect.Sight, writer int, d event.Descriptor, stuckFor string, isOverdue bool) *Finding {
-	if d.End&event.Write == 0 || !slices.ContainsFunc(sight.Blocked(writer, event.ToWrite), func(b event.Descriptor) bool { return b.FD == d.FD }) {
+	if d.End&event.Write == 0 || !sight.Posture(writer).IsBlocked(event.ToWrite, d.FD) {
 		return nil
 	}
-	readers := slices.DeleteFunc(inspect.PIDs(sight.Across(d, event.Read)), func(pid int) bool { return pid == writer })
 	var f *Finding
-	for _, reader := range readers {
+	for _, reader := range sight.Across(d, event.Read).PIDs {
 		why, advice := "", "Read the child's output while it runs, all streams at once, and wait for it afterwards; or send the output to a file."
 		switch {
+		case reader == writer:
+			continue
 		case sight.Process(reader).State == event.Stopped:
 			why, advice = "is stopped", fmt.Sprintf("Resume the reader with `kill -CONT %d`, and find what stopped it.", reader)
-		case waitsOn(sight, reader, writer):
+		case sight.WaitsOn(reader, writer):
 			why = "is waiting for that writer and does not read"
 		case sight.DescendsFrom(writer, reader) && (isOverdue || !isOccupied(sight, reader, writer, d)):
 			why = "started that writer and does not read"
@@ -126,7 +127,7 @@ func judgeFull(sight *inspect.Sight, writer int, d event.Descriptor, stuckFor st
 		}
 		if f == nil {
 			f = &Finding{
-				Kind: pipeFull, Victim: writer, Culprit: reader, Advice: advice, cause: fmt.Sprint(d.Object),
+				Kind: pipeFull, Victim: writer, Culprit: reader, Advice: advice, pipe: d.Object.Number, cause: fmt.Sprint(d.Object),
 				Message: fmt.Sprintf("%s is blocked writing to %s (fd %d), which is full and has not drained%s; its reader, %s, %s.",
 					sight.Label(writer), inspect.PipeNoun(d), d.FD, stuckFor, sight.Label(reader), why),
 			}
@@ -137,28 +138,5 @@ func judgeFull(sight *inspect.Sight, writer int, d event.Descriptor, stuckFor st
 
 // isOccupied reports whether a reader is a slow consumer, or takes another child first, and can go on without the writer.
 func isOccupied(sight *inspect.Sight, reader, writer int, d event.Descriptor) bool {
-	waits := sight.Waits(reader)
-	hasOneThread := !slices.ContainsFunc(waits, func(w event.Wait) bool { return w.Thread != waits[0].Thread })
-	return (sight.Flow(d.Object).Tapped || hasOneThread && len(sight.Providers(reader)) > 0) && !sight.DependsOn(reader, writer)
-}
-
-// waitsOn reports whether waiter is blocked until other exits or writes.
-func waitsOn(sight *inspect.Sight, waiter, other int) bool {
-	for _, wait := range sight.Waits(waiter) {
-		switch wait.Kind {
-		case event.ForChild:
-			child := wait.PID
-			if living, _ := sight.ChildrenBy(waiter); child == 0 && len(living) == 1 {
-				child = living[0]
-			}
-			if child != 0 && sight.DescendsFrom(other, child) {
-				return true
-			}
-		case event.ToRead:
-			if d, open := sight.Descriptor(waiter, wait.FD); open && !wait.Polled && len(fdsOf(other, sight.Across(d, event.Write))) > 0 {
-				return true
-			}
-		}
-	}
-	return false
+	return (sight.Flow(d.Object).Tapped || sight.Posture(reader).OneThread && len(sight.Providers(reader)) > 0) && !sight.DependsOn(reader, writer)
 }

@@ -118,13 +118,15 @@ func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *suspicion)
 		writing[h.Process] = true
 	}
 	// One that lent the pipe to a command of its own (`cmd >&3`) is not done with it.
-	isStillWriting := func(p *state.Process) bool {
-		for ; p != nil && !writing[p]; p = p.Parent {
-			if p == pipe.Creator || p.Parent == pipe.Creator {
-				return false
-			}
+	judged := map[*state.Process]bool{}
+	var isStillWriting func(p *state.Process) bool
+	isStillWriting = func(p *state.Process) bool {
+		is, known := judged[p]
+		if !known && p != nil {
+			is = writing[p] || p != pipe.Creator && p.Parent != pipe.Creator && isStillWriting(p.Parent)
+			judged[p] = is
 		}
-		return p != nil
+		return is
 	}
 	hasHistory := !pipe.Adopted && !missedItsWriter(pipe) && r.e.state.IntactSince(pipe.Opened)
 	for _, reader := range pipe.Holders(side) {
@@ -133,7 +135,7 @@ func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *suspicion)
 		}
 		c := heldCase{reader: reader.Process.ID, fd: reader.FD, object: reader.Object}
 		if hasHistory {
-			intended := intendedWriters(pipe, reader)
+			intended := intendedWriters(pipe, reader, writing[pipe.Creator])
 			if len(intended) == 0 || slices.ContainsFunc(intended, isStillWriting) {
 				continue
 			}
@@ -145,7 +147,7 @@ func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *suspicion)
 }
 
 // intendedWriters returns those whose output the reader expects, or nil if that can't be told.
-func intendedWriters(pipe *state.Pipe, reader *state.Holding) []*state.Process {
+func intendedWriters(pipe *state.Pipe, reader *state.Holding, creatorCanWrite bool) []*state.Process {
 	side := pipe.SideOf(reader.Descriptor)
 	takers := pipe.Takers[side.Other()]
 	switch {
@@ -157,7 +159,7 @@ func intendedWriters(pipe *state.Pipe, reader *state.Holding) []*state.Process {
 		return takers.Processes
 	case reader.Process == pipe.Creator:
 		// One that keeps a write end and gives none away on purpose has a queue, or a pipe to wake itself.
-		if slices.ContainsFunc(pipe.Holders(side.Other()), func(h *state.Holding) bool { return h.Process == pipe.Creator }) {
+		if creatorCanWrite {
 			return nil
 		}
 		return takers.Processes
@@ -169,7 +171,7 @@ func intendedWriters(pipe *state.Pipe, reader *state.Holding) []*state.Process {
 }
 
 func historyOf(pipe *state.Pipe, writeSide state.Side, intended []*state.Process, since time.Time) *heldHistory {
-	h := &heldHistory{creator: pipe.Creator.ID.PID, writer: intended[len(intended)-1], since: since}
+	h := &heldHistory{creator: pipe.Creator.ID.PID, writer: intended[len(intended)-1], since: since, traced: map[int]bool{}}
 	for _, p := range intended {
 		if p.Ending == state.Alive && p != pipe.Creator {
 			h.delegators = append(h.delegators, p.ID.PID)
@@ -177,7 +179,7 @@ func historyOf(pipe *state.Pipe, writeSide state.Side, intended []*state.Process
 	}
 	h.side, h.deliberate = writeSide, pipe.Takers[writeSide].Deliberate
 	for _, holder := range pipe.Holders(writeSide) {
-		h.traced = append(h.traced, holder.Process.ID.PID)
+		h.traced[holder.Process.ID.PID] = true
 	}
 	return h
 }
@@ -190,15 +192,17 @@ func (r *pipeHeldRule) reportUnconfirmed(pipe *state.Pipe, cases []heldCase) {
 		}
 		held := &heldPipe{heldCase: c, unconfirmed: true}
 		var holder *state.Process
+		var holders []event.Holder
 		for _, h := range pipe.Holders(c.history.side) {
 			if h.Process != pipe.Creator && h.Process.ID != c.reader && (holder == nil || h.Process.Started.Before(holder.Started)) {
 				holder = h.Process
 			}
-			held.holders = append(held.holders, event.Holder{PID: h.Process.ID.PID, Descriptor: h.Descriptor})
+			holders = append(holders, event.Holder{PID: h.Process.ID.PID, Descriptor: h.Descriptor})
 		}
 		if holder != nil {
 			held.culprit, held.culpritLabel = holder.ID, label(holder)
-			held.readerLabel, held.fds = label(r.e.state.Process(c.reader.PID)), fdsOf(holder.ID.PID, held.holders)
+			held.holders = inspect.SideOf(holders)
+			held.readerLabel, held.fds = label(r.e.state.Process(c.reader.PID)), held.holders.FDs[holder.ID.PID]
 			r.report(pipe, held)
 			return
 		}
@@ -211,7 +215,8 @@ func (r *pipeHeldRule) report(pipe *state.Pipe, held *heldPipe) {
 		return
 	}
 	report := Report{Finding: held.finding(), Subject: reader}
-	report.Hang = &Hang{PIDs: append(inspect.PIDs(held.holders), reader.ID.PID), Pipes: []*state.Pipe{pipe}}
+	report.pipe = pipe.Object.Number
+	report.Hang = &Hang{PIDs: append(slices.Clip(held.holders.PIDs), reader.ID.PID), Pipes: []*state.Pipe{pipe}}
 	if h := held.history; h != nil {
 		if report.Subject = h.writer; h.writer == pipe.Creator {
 			report.Subject = reader

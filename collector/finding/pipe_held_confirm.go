@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -24,7 +25,7 @@ type heldHistory struct {
 	// delegators are intended writers that closed the pipe and live on.
 	delegators []int
 	// traced are the write end's traced holders.
-	traced []int
+	traced map[int]bool
 	// deliberate is set if the intended writers put the pipe in place themselves.
 	deliberate bool
 
@@ -39,7 +40,7 @@ type heldPipe struct {
 	heldCase
 	culprit                   event.ID
 	readerLabel, culpritLabel string
-	holders                   []event.Holder
+	holders                   *inspect.Side
 	// fds are the culprit's, for every pipe that the reader waits on.
 	fds []int
 	// What can be told without history: the pipe, the reader's exited child, and how long the culprit has run.
@@ -56,11 +57,10 @@ func confirmHeld(sight *inspect.Sight, cases []heldCase) (held *heldPipe, suspec
 			continue
 		}
 		holders := sight.Across(d, event.Write)
-		culprit := c.blame(sight, d, inspect.PIDs(holders))
+		culprit := c.blame(sight, d, holders)
 		// A reader that holds the write end itself is judged by what it waits on, which changes.
-		suspect = suspect || culprit != 0 || c.history != nil && len(holders) > 0
-		waitedOn := sight.Blocked(c.reader.PID, event.ToRead)
-		if culprit == 0 || !slices.ContainsFunc(waitedOn, func(other event.Descriptor) bool { return other.FD == c.fd }) {
+		suspect = suspect || culprit != 0 || c.history != nil && len(holders.PIDs) > 0
+		if culprit == 0 || !sight.Posture(c.reader.PID).IsBlocked(event.ToRead, c.fd) {
 			continue
 		}
 		if culprit != c.reader.PID && isBackgroundFilter(sight, c.reader.PID, d) {
@@ -70,10 +70,7 @@ func confirmHeld(sight *inspect.Sight, cases []heldCase) (held *heldPipe, suspec
 		live := sight.Process(culprit)
 		held = &heldPipe{
 			heldCase: c, culprit: live.ID, readerLabel: sight.Label(c.reader.PID), culpritLabel: sight.Label(culprit),
-			holders: holders, noun: inspect.PipeNoun(d), age: live.Age,
-		}
-		for _, end := range waitedOn {
-			held.fds = append(held.fds, fdsOf(culprit, sight.Across(end, event.Write))...)
+			holders: holders, fds: sight.Feeding(culprit, c.reader.PID), noun: inspect.PipeNoun(d), age: live.Age,
 		}
 		if _, zombies := sight.ChildrenBy(c.reader.PID); len(zombies) == 1 {
 			held.exited = sight.Label(zombies[0])
@@ -84,45 +81,48 @@ func confirmHeld(sight *inspect.Sight, cases []heldCase) (held *heldPipe, suspec
 }
 
 // blame returns the holder that keeps end-of-file from the reader, or 0 if any may still be writing.
-func (c heldCase) blame(sight *inspect.Sight, d event.Descriptor, holders []int) int {
+func (c heldCase) blame(sight *inspect.Sight, d event.Descriptor, holders *inspect.Side) int {
 	reader := c.reader.PID
-	others := slices.DeleteFunc(slices.Clone(holders), func(pid int) bool { return pid == reader })
-	switch {
-	case len(holders) == 0:
-		return 0
-	case len(others) == 0:
-		if waitsOnItself(sight, reader, d, c.history != nil) {
+	if !holders.HasOtherThan(reader) {
+		if holders.Has(reader) && waitsOnItself(sight, reader, d, c.history != nil) {
 			return reader
 		}
 		return 0
-	case slices.ContainsFunc(others, func(pid int) bool { return c.isExpected(sight, pid, d) }):
+	}
+	// A process that holds both ends shares a queue with its workers.
+	if holders.Has(reader) && (c.history == nil || !sight.Posture(reader).OnlyReading) {
 		return 0
-	case c.history == nil:
-		// A process that holds both ends shares a queue with its workers.
-		if len(others) < len(holders) || slices.ContainsFunc(others, func(pid int) bool { return !isStray(sight, pid, reader, d) }) {
+	}
+	culprit := 0
+	for _, pid := range holders.PIDs {
+		if pid == reader {
+			continue
+		}
+		if c.mayWrite(sight, pid, d) {
 			return 0
 		}
-		return others[0]
+		culprit = cmp.Or(culprit, pid)
 	}
+	return culprit
+}
 
-	for _, pid := range others {
-		if slices.ContainsFunc(c.history.delegators, func(writer int) bool { return isAttached(sight, pid, writer) }) {
-			return 0
-		}
-		// A supervisor keeps a log pipe open for its next child.
-		if pid == c.history.creator && !waitsOn(sight, pid, reader) {
-			return 0
-		}
+// mayWrite reports whether another process has a reason to hold the write end.
+func (c heldCase) mayWrite(sight *inspect.Sight, holder int, d event.Descriptor) bool {
+	switch {
+	case c.isExpected(sight, holder, d):
+		return true
+	case c.history == nil:
+		return !isStray(sight, holder, c.reader.PID, d)
+	case holder == c.history.creator && !sight.WaitsOn(holder, c.reader.PID):
+		return true // a supervisor keeps a log pipe open for its next child
+	default:
+		return slices.ContainsFunc(c.history.delegators, func(writer int) bool { return isAttached(sight, holder, writer) })
 	}
-	if len(others) < len(holders) && !isOnlyReading(sight, reader) {
-		return 0
-	}
-	return others[0]
 }
 
 // waitsOnItself reports whether a reader that holds the only write end could never write to it.
 func waitsOnItself(sight *inspect.Sight, pid int, d event.Descriptor, wasHandedOn bool) bool {
-	if d.Kind == event.FIFO || !isOnlyReading(sight, pid) {
+	if d.Kind == event.FIFO || !sight.Posture(pid).OnlyReading {
 		return false
 	}
 	// Without history, it may be the pipe that signal handlers write to, such as SIGCHLD's.
@@ -131,20 +131,8 @@ func waitsOnItself(sight *inspect.Sight, pid int, d event.Descriptor, wasHandedO
 	return wasHandedOn || len(living) == 0 && len(waits) == 1 && !waits[0].Polled
 }
 
-// isOnlyReading reports whether a process waits on pipes and nothing else.
-func isOnlyReading(sight *inspect.Sight, pid int) bool {
-	waits := sight.Waits(pid)
-	for _, wait := range waits {
-		// Beside other threads, a poll is a runtime's, and says little of what the program wants.
-		if wait.Kind != event.ToRead && wait.Kind != event.ForThread || wait.Polled && slices.ContainsFunc(waits, func(w event.Wait) bool { return w.Thread != wait.Thread }) {
-			return false
-		}
-	}
-	return true
-}
-
 func (h *heldPipe) finding() Finding {
-	f := Finding{Kind: pipeHeld, Victim: h.reader.PID, Culprit: h.culprit.PID, Advice: pipeHeldAdvice, cause: fmt.Sprint(h.culprit)}
+	f := Finding{Kind: pipeHeld, Victim: h.reader.PID, Culprit: h.culprit.PID, Advice: pipeHeldAdvice, pipe: h.object.Number, cause: fmt.Sprint(h.culprit)}
 	waitsFor := fmt.Sprintf("end-of-file on %s (fd %d)", h.noun, h.fd)
 	if h.exited != "" {
 		waitsFor += ", and its child " + h.exited + " has exited"
@@ -163,19 +151,17 @@ func (h *heldPipe) tell(waitsFor, origin string) string {
 		holder = "it"
 	}
 	message := fmt.Sprintf("%s is waiting for %s; %s still holds that pipe as %s%s.", h.readerLabel, waitsFor, holder, asFDs(h.fds), origin)
-	others := map[int]bool{}
-	for _, other := range h.holders {
-		if other.PID != h.culprit.PID && other.PID != h.reader.PID {
-			others[other.PID] = true
-		}
+	others := len(h.holders.PIDs) - 1
+	if h.culprit != h.reader && h.holders.Has(h.reader.PID) {
+		others--
 	}
 	switch {
 	case h.unconfirmed:
 		message += " This is unconfirmed: a recording can't show that the reader was blocked."
-	case len(others) == 1:
+	case others == 1:
 		message += " So does one more process."
-	case len(others) > 1:
-		message += fmt.Sprintf(" So do %d more processes.", len(others))
+	case others > 1:
+		message += fmt.Sprintf(" So do %d more processes.", others)
 	}
 	return message
 }

@@ -39,10 +39,10 @@ func isBackgroundFilter(sight *inspect.Sight, reader int, d event.Descriptor) bo
 // isExpected reports whether a holder is one that the reader means to hear from, although it did not start it.
 func (c heldCase) isExpected(sight *inspect.Sight, holder int, d event.Descriptor) bool {
 	reader, live := sight.Process(c.reader.PID), sight.Process(holder)
-	isStandard := slices.Min(fdsOf(holder, sight.Across(d, event.Write))) <= 2
+	isStandard := holdsAsStandard(sight, holder, d)
 	switch {
 	case d.Kind == event.FIFO:
-		return c.history != nil && !slices.Contains(c.history.traced, holder) // a stranger opened it by name
+		return c.history != nil && !c.history.traced[holder] // a stranger opened it by name
 	case live.ParentPID == reader.ID.PID && live.Scope != reader.Scope && isStandard:
 		return true // a container, adopted by its shim
 	case !live.Orphan || d.FD == 0 || c.history != nil && c.history.deliberate:
@@ -54,35 +54,28 @@ func (c heldCase) isExpected(sight *inspect.Sight, holder int, d event.Descripto
 		live.Program.CommandLine == reader.Program.CommandLine
 }
 
+// holdsAsStandard reports whether the far end from d is one of a process's standard streams.
+func holdsAsStandard(sight *inspect.Sight, holder int, d event.Descriptor) bool {
+	return sight.Across(d, event.Write).FDs[holder][0] <= 2
+}
+
 // isAttached reports whether pid is below ancestor, and no process between them has exited.
 func isAttached(sight *inspect.Sight, pid, ancestor int) bool {
-	for _, live := range sight.Line(pid) {
-		if live.ID.PID == ancestor || live.Orphan {
-			return live.ID.PID == ancestor
-		}
-	}
-	return false
+	return sight.DescendsFrom(pid, ancestor) && sight.Detached(pid, ancestor) == nil
 }
 
 // isStray judges, with no history, whether a holder was left behind and is not the reader's writer.
 func isStray(sight *inspect.Sight, holder, reader int, d event.Descriptor) bool {
-	readersLine := sight.Line(reader)
-	self := readersLine[0]
-	_, zombies := sight.ChildrenBy(reader)
 	if d.Kind == event.FIFO { // anyone may open one
 		return false
 	}
-	for _, live := range sight.Line(holder) {
-		if slices.ContainsFunc(readersLine, func(l *event.Live) bool { return l.ID == live.ID }) {
-			break
-		}
-		if live.Orphan {
-			// A container's shim adopts the process whose output it is meant to read.
-			return live.Age < self.Age+pipelineSpread && (live.ParentPID != reader || len(zombies) > 0)
-		}
+	self := sight.Process(reader)
+	_, zombies := sight.ChildrenBy(reader)
+	if orphan := sight.Detached(holder, reader); orphan != nil {
+		// A container's shim adopts the process whose output it is meant to read.
+		return orphan.Age < self.Age+pipelineSpread && (orphan.ParentPID != reader || len(zombies) > 0)
 	}
 	// The reader's command has exited, and a sibling got the pipe by accident: on no standard stream.
 	live := sight.Process(holder)
-	return len(zombies) > 0 && live.ParentPID == reader && live.Program.Image != self.Program.Image &&
-		slices.Min(fdsOf(holder, sight.Across(d, event.Write))) > 2
+	return len(zombies) > 0 && live.ParentPID == reader && live.Program.Image != self.Program.Image && !holdsAsStandard(sight, holder, d)
 }

@@ -10,18 +10,23 @@ import (
 	"github.com/kinspan/kinspan/collector/state"
 )
 
-// The stages of go-plugin's handshake. The fourth, accept, completes it.
+// The stages of go-plugin's handshake.
 const (
 	stageExec    = "exec"
 	stageListen  = "listen"
 	stageConnect = "connect"
+	stageDone    = "accept"
 )
+
+var stages = []string{stageExec, stageListen, stageConnect, stageDone}
 
 const (
 	// busyGrace is the extra time for a plugin that is working, as on a loaded host.
 	busyGrace = 600 * time.Millisecond
 	// maxPluginFamily bounds the search for a wrapper script's listener.
 	maxPluginFamily = 64
+	// maxPluginListeners bounds the passes over the host's sockets.
+	maxPluginListeners = 64
 )
 
 var stallAdvice = map[string]string{
@@ -140,7 +145,8 @@ func (r *pluginStallRule) check(h *handshake) {
 	p, stage, stalledFor := h.plugin, h.stage, r.now().Sub(h.since)
 	id, isLive := p.ID, r.e.desk.IsLive()
 	witnessed := !p.Adopted && r.e.state.IntactSince(p.Started)
-	if !witnessed && !isLive {
+	// With its host gone, nobody waits for it. It may be no plugin either: Windows can't show a dead parent's variables.
+	if p.Parent.Ending != state.Alive || !witnessed && !isLive {
 		delete(r.starting, p)
 		return
 	}
@@ -150,19 +156,25 @@ func (r *pluginStallRule) check(h *handshake) {
 	}
 	mayBeSlow := stalledFor < r.e.hangAfter+busyGrace-r.e.lookAgain(stalledFor)/2
 	r.e.desk.Ask(func(sight *inspect.Sight) func() {
-		seen := stall{stage: stage}
-		if !witnessed {
-			seen = observeStall(sight, id.PID)
-		}
 		if isLive && (!sight.IsAlive(id) || mayBeSlow && isBusy(sight, id.PID)) {
 			return nil
+		}
+		// Events lag, and with no socket probe they never come, so the sockets have the last word.
+		seen := observeStall(sight, id.PID)
+		isAhead := slices.Index(stages, seen.stage) > slices.Index(stages, stage)
+		if witnessed && !isAhead {
+			seen.stage = stage
 		}
 		seen.describeWait(sight, id.PID)
 		family := sight.Family(id.PID, maxPluginFamily)
 		return func() {
-			if seen.stage == "" {
+			switch {
+			case r.starting[p] != h || h.stage != stage:
+			case seen.stage == stageDone:
 				delete(r.starting, p)
-			} else if r.starting[p] == h && h.stage == stage {
+			case witnessed && isAhead:
+				r.advance(h, seen.stage)
+			default:
 				r.report(h, seen, family)
 			}
 		}
@@ -187,7 +199,7 @@ func (r *pluginStallRule) report(h *handshake, seen stall, family []int) {
 	r.e.report(Report{f, p, &Hang{PIDs: append(family, p.ParentPID), Listeners: h.listeners}})
 }
 
-// stall is where a plugin stands. Its stage is empty if the handshake is complete.
+// stall is where a plugin stands.
 type stall struct {
 	stage, address, waitingFor string
 }
@@ -195,21 +207,40 @@ type stall struct {
 // observeStall works the stage out from the plugin's sockets, which it keeps for life.
 func observeStall(sight *inspect.Sight, plugin int) stall {
 	seen := stall{stage: stageExec}
-	for _, pid := range sight.Family(plugin, maxPluginFamily) {
-		for _, d := range sight.Descriptors(pid) {
-			if d.Kind != event.Listener || d.Address == nil {
-				continue
-			}
-			// An accepted connection has its listener's address.
-			if slices.ContainsFunc(sight.Bound(*d.Address), func(h event.Holder) bool { return h.Kind != event.Listener }) {
-				return stall{}
-			}
-			if seen = (stall{stage: stageListen, address: d.Address.String()}); sight.Flow(d.Object).Written > 0 {
-				seen.stage = stageConnect
-			}
+	for _, own := range ownListeners(sight, plugin) {
+		// An accepted connection has its listener's address. On Windows so has a queued one.
+		isConnected := slices.ContainsFunc(sight.Bound(*own.Address), func(h event.Holder) bool { return h.Kind != event.Listener })
+		switch {
+		case isConnected:
+			return stall{stage: stageDone}
+		case sight.Flow(own.Object).Written > 0:
+			seen = stall{stage: stageConnect, address: own.Address.String()}
+		case seen.stage == stageExec:
+			seen = stall{stage: stageListen, address: own.Address.String()}
 		}
 	}
 	return seen
+}
+
+// ownListeners leaves out those that the host let the plugin inherit.
+func ownListeners(sight *inspect.Sight, plugin int) (listeners []event.Descriptor) {
+	live := sight.Process(plugin)
+	if live == nil {
+		return nil
+	}
+	isHosts := func(h event.Holder) bool { return h.PID == live.ParentPID }
+	seen := map[event.Object]bool{}
+	for _, pid := range sight.Family(plugin, maxPluginFamily) {
+		for _, d := range sight.Descriptors(pid) {
+			if d.Kind != event.Listener || d.Address == nil || seen[d.Object] || len(listeners) == maxPluginListeners {
+				continue
+			}
+			if seen[d.Object] = true; !slices.ContainsFunc(sight.Holders(d.Object), isHosts) {
+				listeners = append(listeners, d)
+			}
+		}
+	}
+	return listeners
 }
 
 func (s *stall) describeWait(sight *inspect.Sight, plugin int) {

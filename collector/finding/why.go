@@ -85,7 +85,7 @@ func judgeNow(sight *inspect.Sight, suspects []int, seed maphash.Seed) (seen []s
 		note(heldNow(sight, live), 0)
 		note(stalledNow(sight, live), 0)
 		note(judgeZombies(sight, pid), 0)
-		for _, d := range sight.Blocked(pid, event.ToWrite) {
+		for _, d := range sight.Posture(pid).Writing {
 			note(judgeFull(sight, pid, d, "", false), sight.Flow(d.Object).Drained)
 		}
 	}
@@ -125,7 +125,10 @@ func follow(sight *inspect.Sight, pid int) (chain *Link, pids []int) {
 		for _, need := range sight.Needs(pids[i]) {
 			link.WaitingFor = append(link.WaitingFor, need.What)
 			for _, next := range need.From {
-				if len(links) < maxLinks && !slices.Contains(pids, next) {
+				if len(links) == maxLinks {
+					break
+				}
+				if !slices.Contains(pids, next) {
 					link.Next = append(link.Next, new(Link))
 					links, pids = append(links, link.Next[len(link.Next)-1]), append(pids, next)
 				}
@@ -137,7 +140,7 @@ func follow(sight *inspect.Sight, pid int) (chain *Link, pids []int) {
 
 func heldNow(sight *inspect.Sight, reader *event.Live) *Finding {
 	var cases []heldCase
-	for _, d := range sight.Blocked(reader.ID.PID, event.ToRead) {
+	for _, d := range sight.Posture(reader.ID.PID).Reading {
 		cases = append(cases, heldCase{reader: reader.ID, fd: d.FD, object: d.Object})
 	}
 	if held, _ := confirmHeld(sight, cases); held != nil {
@@ -154,7 +157,7 @@ func stalledNow(sight *inspect.Sight, plugin *event.Live) *Finding {
 		return nil
 	}
 	seen := observeStall(sight, plugin.ID.PID)
-	if seen.stage == "" {
+	if seen.stage == stageDone {
 		return nil
 	}
 	seen.describeWait(sight, plugin.ID.PID)

@@ -20,6 +20,7 @@ const (
 type zombiesRule struct {
 	rule
 	parents map[*state.Process]*brood
+	adopted []*state.Process
 }
 
 // brood is a parent's children that have exited, and that no wait was seen to take.
@@ -39,15 +40,31 @@ func newZombies(e *Engine) *zombiesRule {
 }
 
 func (r *zombiesRule) ProcessStarted(p *state.Process) {
-	if !p.Adopted {
+	if p.Adopted {
+		r.adopted = append(r.adopted, p)
+	}
+}
+
+// Ticked asks about all the adopted at once, since thousands of questions would crowd out other rules'.
+func (r *zombiesRule) Ticked() {
+	if len(r.adopted) == 0 {
 		return
 	}
-	id := p.ID
+	adopted, pids := r.adopted, make([]int, len(r.adopted))
+	r.adopted = nil
+	for i, p := range adopted {
+		pids[i] = p.ID.PID
+	}
 	r.e.desk.Ask(func(sight *inspect.Sight) func() {
-		_, zombies := sight.ChildrenBy(id.PID)
+		zombies := make([][]int, len(pids))
+		for i, pid := range pids {
+			_, zombies[i] = sight.ChildrenBy(pid)
+		}
 		return func() {
-			for _, pid := range zombies {
-				r.add(p, pid, pid)
+			for i, p := range adopted {
+				for _, pid := range zombies[i] {
+					r.add(p, pid, pid)
+				}
 			}
 		}
 	})
@@ -128,10 +145,9 @@ func (r *zombiesRule) check(parent *state.Process, b *brood) {
 
 // isCollecting reports whether a parent waits for a child or its output. One that takes them in order will get to the rest.
 func isCollecting(sight *inspect.Sight, parent int) bool {
-	if slices.ContainsFunc(sight.Waits(parent), func(w event.Wait) bool { return w.Kind == event.ForChild }) {
-		return true
-	}
-	return isOnlyReading(sight, parent) && slices.ContainsFunc(sight.Providers(parent), func(pid int) bool { return sight.DescendsFrom(pid, parent) })
+	posture := sight.Posture(parent)
+	return posture.AwaitsAChild() ||
+		posture.OnlyReading && slices.ContainsFunc(sight.Providers(parent), func(pid int) bool { return sight.DescendsFrom(pid, parent) })
 }
 
 func judgeZombies(sight *inspect.Sight, parent int) *Finding {

@@ -19,7 +19,7 @@ const maxChain = 64
 type Need struct {
 	// What completes "waiting for".
 	What string
-	// From are the processes that could provide it.
+	// From are the processes that could provide it, which may include the one that waits.
 	From []int
 	// guessed is set if nothing shows that it waits on those.
 	guessed bool
@@ -37,7 +37,11 @@ func isIdle(kind event.WaitKind) bool {
 }
 
 // Needs lists what a process waits for, the most telling first. It is empty for one that is running.
-func (s *Sight) Needs(pid int) (needs []Need) {
+func (s *Sight) Needs(pid int) []Need {
+	return s.needs.get(pid, func() []Need { return s.listNeeds(pid) })
+}
+
+func (s *Sight) listNeeds(pid int) (needs []Need) {
 	live := s.Process(pid)
 	switch {
 	case live == nil:
@@ -62,30 +66,31 @@ func (s *Sight) Needs(pid int) (needs []Need) {
 	return needs
 }
 
-// Providers are the processes that one is seen to wait on.
-func (s *Sight) Providers(pid int) (providers []int) {
-	for _, need := range s.Needs(pid) {
-		if !need.guessed {
-			providers = append(providers, need.From...)
+// Providers are the other processes that one is seen to wait on.
+func (s *Sight) Providers(pid int) []int {
+	return s.providers.get(pid, func() (providers []int) {
+		for _, need := range s.Needs(pid) {
+			if !need.guessed {
+				providers = append(providers, need.From...)
+			}
 		}
-	}
-	return providers
+		return slices.DeleteFunc(providers, func(provider int) bool { return provider == pid })
+	})
 }
 
 // DependsOn reports whether a chain of waits leads from one process to the other.
 func (s *Sight) DependsOn(pid, other int) bool {
-	chain := []int{pid}
-	for i := 0; i < min(len(chain), maxChain); i++ {
-		for _, provider := range s.Providers(chain[i]) {
-			if provider == other {
-				return true
-			}
-			if !slices.Contains(chain, provider) {
-				chain = append(chain, provider)
+	return s.chains.get(pid, func() map[int]bool {
+		chain, reached := []int{pid}, map[int]bool{}
+		for i := 0; i < min(len(chain), maxChain); i++ {
+			for _, provider := range s.Providers(chain[i]) {
+				if !reached[provider] {
+					reached[provider], chain = true, append(chain, provider)
+				}
 			}
 		}
-	}
-	return false
+		return reached
+	})[other]
 }
 
 // WaitingFor is Needs in one line.
@@ -180,13 +185,12 @@ func (s *Sight) pipeNeed(pid int, wait event.Wait) (need Need, real bool) {
 		what = "input on stdin, from "
 	}
 	need.What = fmt.Sprintf("%s%s (fd %d)", what, PipeNoun(d), d.FD)
-	holders := PIDs(s.Across(d, far))
-	if len(holders) > 0 {
-		need.What += ", whose " + role + " held by " + s.labels(holders)
+	holders := s.Across(d, far)
+	if need.From = holders.PIDs; len(need.From) > 0 {
+		need.What += ", whose " + role + " held by " + s.labels(need.From)
 	}
-	need.From = slices.DeleteFunc(holders, func(holder int) bool { return holder == pid })
 	// An event loop's pipe to itself is how it is woken.
-	return need, !wait.Polled || len(need.From) > 0
+	return need, !wait.Polled || holders.HasOtherThan(pid)
 }
 
 // PipeNoun names a pipe in a sentence.

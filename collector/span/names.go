@@ -92,6 +92,7 @@ const (
 )
 
 // A finding span marks when a cause was found, and always has the error status.
+// One about a pipe also has that pipe's `kinspan.pipe.id`.
 const (
 	FindingKind    attribute.Key = "kinspan.finding.kind"        // The rule.
 	FindingID      attribute.Key = "kinspan.finding.id"          // The same for each repeat of a cause.

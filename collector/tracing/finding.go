@@ -18,12 +18,12 @@ func (b *Builder) Found(r *finding.Report) {
 	node.Job.Trouble = true
 	b.finish(s, node, now)
 	if r.Hang != nil {
-		b.snapshot(&scene{subject: r.Subject, hang: r, finding: s.Ref})
+		b.snapshotHang(r, s.Ref)
 	}
 }
 
 func (b *Builder) findingSpan(r *finding.Report) *span.Span {
-	s := b.newSpan(span.KindFinding, string(r.Kind), r.Subject, 9)
+	s := b.newSpan(span.KindFinding, string(r.Kind), r.Subject, 10)
 	s.Attributes = slices.DeleteFunc(s.Attributes, func(a attribute.KeyValue) bool { return a.Key == semconv.ProcessPIDKey })
 	s.Attributes = append(append(s.Attributes, semconv.ProcessPID(r.Victim)), r.Attributes()...)
 	fail(s, string(r.Kind), s.Attributes.Text(span.FindingMessage))

@@ -26,6 +26,8 @@ const (
 // scene is what a snapshot shows.
 type scene struct {
 	subject *state.Process
+	// members are the oldest of the subject's job.
+	members eldest
 	// hang is nil for a job that is only long.
 	hang    *finding.Report
 	finding span.Ref
@@ -42,21 +44,45 @@ type stranger struct {
 	image       *state.Image
 }
 
-// snapshotLongJobs finds the jobs that are due for a snapshot.
-func (b *Builder) snapshotLongJobs() {
-	now := b.state.Now()
-	oldest := map[*job.Job]*state.Process{}
+// eldest is up to maxBystanders processes, in order of birth.
+type eldest []*state.Process
+
+func (e eldest) with(p *state.Process) eldest {
+	if len(e) == maxBystanders {
+		if byBirth(p, e[len(e)-1]) > 0 {
+			return e
+		}
+		e = e[:len(e)-1]
+	}
+	i, _ := slices.BinarySearchFunc(e, p, byBirth)
+	return slices.Insert(e, i, p)
+}
+
+// membersOf finds the members of all the chosen jobs in one pass.
+func (b *Builder) membersOf(chosen func(*job.Job) bool) map[*job.Job]eldest {
+	members := map[*job.Job]eldest{}
 	for p := range b.state.Processes() {
-		if j := p.Node.Job; now.Sub(j.Started) >= longJob<<j.Snapshots && !b.isResident(p, now) && (oldest[j] == nil || p.Started.Before(oldest[j].Started)) {
-			oldest[j] = p
+		if j := p.Node.Job; chosen(j) && !b.isResident(p, b.state.Now()) {
+			members[j] = members[j].with(p)
 		}
 	}
-	for j, p := range oldest {
-		for now.Sub(j.Started) >= longJob<<j.Snapshots {
+	return members
+}
+
+func (b *Builder) snapshotLongJobs() {
+	isDue := func(j *job.Job) bool { return b.state.Now().Sub(j.Started) >= longJob<<j.Snapshots }
+	for j, members := range b.membersOf(isDue) {
+		for isDue(j) {
 			j.Snapshots++
 		}
-		b.snapshot(&scene{subject: p})
+		b.snapshot(&scene{subject: members[0], members: members})
 	}
+}
+
+func (b *Builder) snapshotHang(r *finding.Report, found span.Ref) {
+	own := r.Subject.Node.Job
+	members := b.membersOf(func(j *job.Job) bool { return j == own })
+	b.snapshot(&scene{subject: r.Subject, members: members[own], hang: r, finding: found})
 }
 
 func (b *Builder) snapshot(sc *scene) {
@@ -64,9 +90,10 @@ func (b *Builder) snapshot(sc *scene) {
 	b.desk.Ask(func(sight *inspect.Sight) func() {
 		waiting := map[int]string{}
 		var strangers []stranger
-		for pid, traced := range pids {
+		// Parents mostly come first, and a view may read a whole family at once.
+		for _, pid := range slices.Sorted(maps.Keys(pids)) {
 			waiting[pid] = sight.WaitingFor(pid)
-			if live := sight.Process(pid); live != nil && !traced {
+			if live := sight.Process(pid); live != nil && !pids[pid] {
 				strangers = append(strangers, stranger{pid, live.ParentPID, live.Age, sight.Image(live)})
 			}
 		}
@@ -94,16 +121,11 @@ func (b *Builder) cast(sc *scene) map[int]bool {
 			pids[pid] = pids[pid] || b.state.Process(pid) != nil
 			add(b.state.Process(pid))
 		}
+		// The culprit is the oldest holder, and so the first to be cut from a long list.
+		pids[sc.hang.Culprit] = b.state.Process(sc.hang.Culprit) != nil
 		add(b.state.Process(sc.hang.Culprit))
 	}
-	var members []*state.Process
-	for p := range b.state.Processes() {
-		if p.Node.Job == sc.subject.Node.Job && !b.isResident(p, b.state.Now()) {
-			members = append(members, p)
-		}
-	}
-	slices.SortFunc(members, byBirth)
-	for _, p := range members[:min(len(members), maxBystanders)] {
+	for _, p := range sc.members {
 		add(p)
 	}
 	sc.processes = slices.SortedFunc(maps.Keys(chosen), byBirth)

@@ -1,0 +1,89 @@
+package inspect
+
+import "github.com/kinspan/kinspan/collector/event"
+
+// lineage is a process's place below its ancestors.
+type lineage struct {
+	depth int
+	// leap is a further ancestor, so chosen that any is reached in O(log depth) steps.
+	parent, leap *lineage
+	orphan       *event.Live
+}
+
+// lineageOf returns nil for a process that has gone.
+func (s *Sight) lineageOf(pid int) *lineage {
+	return s.lineages.get(pid, func() *lineage {
+		live := s.Process(pid)
+		if live == nil {
+			return nil
+		}
+		s.lineages[pid] = nil // ends a loop of parents, which a reused pid can make
+		l := &lineage{parent: s.lineageOf(live.ParentPID)}
+		l.leap = l
+		if up := l.parent; up != nil {
+			l.depth, l.leap, l.orphan = up.depth+1, up, up.orphan
+			if up.depth-up.leap.depth == up.leap.depth-up.leap.leap.depth {
+				l.leap = up.leap.leap
+			}
+		}
+		if live.Orphan {
+			l.orphan = live
+		}
+		return l
+	})
+}
+
+// DescendsFrom reports whether pid is ancestor, or below it.
+func (s *Sight) DescendsFrom(pid, ancestor int) bool {
+	l, top := s.lineageOf(pid), s.lineageOf(ancestor)
+	if l == nil || top == nil {
+		return false
+	}
+	for l.depth > top.depth {
+		if l.leap.depth >= top.depth {
+			l = l.leap
+		} else {
+			l = l.parent
+		}
+	}
+	return l == top
+}
+
+// Detached returns the orphan that cuts pid off from other: the nearest among pid and its
+// ancestors, unless that is other or above it too. It returns nil if there is none.
+func (s *Sight) Detached(pid, other int) *event.Live {
+	if l := s.lineageOf(pid); l != nil && l.orphan != nil && !s.DescendsFrom(other, l.orphan.ID.PID) {
+		return l.orphan
+	}
+	return nil
+}
+
+// Family returns a process and up to limit in all of its descendants, nearest first.
+func (s *Sight) Family(pid, limit int) []int {
+	family := []int{pid}
+	for i := 0; i < len(family) && len(family) < limit; i++ {
+		family = append(family, s.Children(family[i])...)
+	}
+	return family[:min(len(family), limit)]
+}
+
+type brood struct{ living, zombies []int }
+
+// ChildrenBy splits a process's children into those that live and those that wait to be reaped.
+func (s *Sight) ChildrenBy(pid int) (living, zombies []int) {
+	b := s.broods.get(pid, func() (b brood) {
+		if lister, can := s.View.(event.ZombieLister); can {
+			b.living, b.zombies = lister.ChildrenBy(pid)
+			return b
+		}
+		for _, child := range s.Children(pid) {
+			if live := s.Process(child); live != nil && live.State == event.Zombie {
+				b.zombies = append(b.zombies, child)
+			} else if live != nil {
+				b.living = append(b.living, child)
+			}
+		}
+		return b
+	})
+	return b.living, b.zombies
+}

@@ -1,0 +1,109 @@
+package inspect
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+type table struct {
+	list []event.Descriptor
+	// places are indexes into list, by fd.
+	places map[int]int
+}
+
+func (s *Sight) tableOf(pid int) table {
+	return s.tables.get(pid, func() table {
+		t := table{s.View.Descriptors(pid), map[int]int{}}
+		for i, d := range t.list {
+			t.places[d.FD] = i
+		}
+		return t
+	})
+}
+
+// Descriptors implements event.View.
+func (s *Sight) Descriptors(pid int) []event.Descriptor { return s.tableOf(pid).list }
+
+// Descriptor returns one of a process's Descriptors.
+func (s *Sight) Descriptor(pid, fd int) (event.Descriptor, bool) {
+	t := s.tableOf(pid)
+	if i, open := t.places[fd]; open {
+		return t.list[i], true
+	}
+	return event.Descriptor{}, false
+}
+
+// Bound implements event.View.
+func (s *Sight) Bound(address event.Address) []event.Holder {
+	return s.bound.get(address, func() []event.Holder { return s.View.Bound(address) })
+}
+
+// Side is those that hold one end of a pipe.
+type Side struct {
+	// PIDs has each once, in the order given.
+	PIDs []int
+	FDs  map[int][]int
+}
+
+// SideOf groups holders by process.
+func SideOf(holders []event.Holder) *Side {
+	side := &Side{FDs: map[int][]int{}}
+	for _, h := range holders {
+		if !side.Has(h.PID) {
+			side.PIDs = append(side.PIDs, h.PID)
+		}
+		side.FDs[h.PID] = append(side.FDs[h.PID], h.FD)
+	}
+	return side
+}
+
+// Has reports whether a process is among them.
+func (s *Side) Has(pid int) bool { return s.FDs[pid] != nil }
+
+// HasOtherThan reports whether any other process is.
+func (s *Side) HasOtherThan(pid int) bool {
+	return len(s.PIDs) > 1 || len(s.PIDs) == 1 && s.PIDs[0] != pid
+}
+
+type sideKey struct {
+	object event.Object
+	can    event.End
+}
+
+// Across returns those at the far end from d that can Read, or Write. The oldest come first.
+func (s *Sight) Across(d event.Descriptor, can event.End) *Side {
+	object := d.Object
+	if d.Kind == event.SocketPair {
+		object = d.Peer
+	}
+	return s.sides.get(sideKey{object, can}, func() *Side {
+		return SideOf(s.OldestFirst(slices.DeleteFunc(slices.Clone(s.Holders(object)), func(h event.Holder) bool { return h.End&can == 0 })))
+	})
+}
+
+// Feeding returns the descriptors by which writer holds the pipes that reader waits to read.
+func (s *Sight) Feeding(writer, reader int) []int {
+	return s.feeders.get(reader, func() map[int][]int {
+		fds, counted := map[int][]int{}, map[*Side]bool{}
+		for _, d := range s.Posture(reader).Reading {
+			if side := s.Across(d, event.Write); !counted[side] {
+				counted[side] = true
+				for pid, held := range side.FDs {
+					fds[pid] = append(fds[pid], held...)
+				}
+			}
+		}
+		return fds
+	})[writer]
+}
+
+// OldestFirst sorts a copy of holders, and leaves out those that have gone.
+func (s *Sight) OldestFirst(holders []event.Holder) []event.Holder {
+	holders = slices.DeleteFunc(slices.Clone(holders), func(h event.Holder) bool { return s.Process(h.PID) == nil })
+	slices.SortFunc(holders, func(a, b event.Holder) int {
+		return cmp.Or(cmp.Compare(s.Process(b.PID).Age, s.Process(a.PID).Age), cmp.Compare(a.PID, b.PID), cmp.Compare(a.FD, b.FD))
+	})
+	return holders
+}
