@@ -30,10 +30,14 @@ type moodyBackend struct {
 
 func (box *sandbox) startMoodyBackend(faults ...http.HandlerFunc) *moodyBackend {
 	backend := &moodyBackend{faults: faults}
-	server, listener := &http.Server{Handler: backend}, box.listen(strings.TrimPrefix(spoolEndpoint, "http://"))
+	box.serveOTLP(backend)
+	return backend
+}
+
+func (box *sandbox) serveOTLP(handler http.Handler) {
+	server, listener := &http.Server{Handler: handler}, box.listen(strings.TrimPrefix(spoolEndpoint, "http://"))
 	go func() { _ = server.Serve(listener) }()
 	box.t.Cleanup(func() { server.Close() })
-	return backend
 }
 
 func (b *moodyBackend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -132,6 +136,29 @@ func TestSlowThrottlingAndRudeBackendLosesNothing(t *testing.T) {
 		return !slices.ContainsFunc(want, func(id string) bool { return !slices.Contains(got, id) })
 	})
 	lacks(t, w.stop().stderr, "did not reach")
+}
+
+func TestSpoolOutlastsAnExpiredToken(t *testing.T) {
+	t.Parallel()
+	box := newSandbox(t)
+	backend := new(moodyBackend)
+	box.serveOTLP(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Token") != "new" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		backend.ServeHTTP(w, r)
+	}))
+	runWith := func(token string) *tracer {
+		box.env = []string{"OTEL_EXPORTER_OTLP_HEADERS=token=" + token}
+		run := box.startRun(append([]string{"--endpoint", spoolEndpoint, "--spool", box.path("spool")}, shell("/bin/true; :")...)...)
+		run.succeed()
+		return run
+	}
+	denied := runWith("old")
+	contains(t, denied.stderr(), "401", "will be sent when")
+	renewed := runWith("new")
+	equal(t, "spans, in order", backend.accepted(), slices.Concat(denied.idsAsWritten(), renewed.idsAsWritten()))
 }
 
 func TestLeftoversOfRunGoOutWithReplay(t *testing.T) {

@@ -26,7 +26,7 @@ type SendError struct {
 	// Retry holds those worth sending again, no sooner than After.
 	Retry []*span.Span
 	After time.Duration
-	// Unreachable tells a destination that gave no answer from a busy one.
+	// Unreachable tells a destination that is out of service from a busy one.
 	Unreachable bool
 }
 

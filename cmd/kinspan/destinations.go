@@ -77,7 +77,7 @@ func (d *destinations) addFromFlags(ctx context.Context, flags *traceFlags, open
 
 func (d *destinations) addBackend(ctx context.Context, flags *traceFlags) error {
 	settings := flags.otlp
-	settings.Headers = flags.headers
+	settings.Headers, settings.Patient = flags.headers, flags.spool != ""
 	backend, err := otlp.New(ctx, settings)
 	if err != nil {
 		return err

@@ -29,6 +29,9 @@ type Options struct {
 	Endpoint, Protocol string
 	// Headers yield to those of the same name in the HEADERS variable.
 	Headers map[string]string
+	// Patient takes a backend that denies every request for one that is down, though
+	// OTLP calls that final. It suits a spool, which outlasts the mending of a token.
+	Patient bool
 }
 
 // Configured reports whether a flag or a variable names an endpoint.

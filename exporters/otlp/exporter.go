@@ -44,6 +44,8 @@ type outcome struct {
 
 	retry, unreachable bool
 	after              time.Duration
+	// denied is a refusal that may be of the token or the address, and not of the spans.
+	denied bool
 }
 
 func noAnswer(err error) outcome {
@@ -73,6 +75,7 @@ func answer(summary, detail string) error {
 type Exporter struct {
 	config    config
 	transport transport
+	patient   bool
 }
 
 // New checks the flags and the OTEL_EXPORTER_OTLP_* variables. It does not use
@@ -82,7 +85,7 @@ func New(ctx context.Context, opts Options) (*Exporter, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Exporter{config: c}
+	e := &Exporter{config: c, patient: opts.Patient}
 	if c.protocol == protocolHTTP {
 		e.transport, err = newHTTPTransport(ctx, c)
 	} else {
@@ -103,6 +106,9 @@ func (e *Exporter) Send(ctx context.Context, spans []*span.Span) error {
 	var result exporters.SendError
 	for r := range wire.Requests(spans, wire.MaxRequestBytes) {
 		o := e.upload(ctx, r.Resources)
+		if o.denied && e.patient {
+			o = e.reconsider(ctx, r.Resources, o)
+		}
 		if o.err == nil {
 			continue
 		}
@@ -124,6 +130,19 @@ func (e *Exporter) Send(ctx context.Context, spans []*span.Span) error {
 		return nil
 	}
 	return &result
+}
+
+// reconsider asks with an empty request whether the backend denies everything. If
+// not, the spans are to blame, as with a firewall's 403, and must not block the rest.
+func (e *Exporter) reconsider(ctx context.Context, resources []*tracepb.ResourceSpans, denial outcome) outcome {
+	switch empty := e.upload(ctx, nil); {
+	case empty.retry:
+		return empty
+	case empty.denied:
+		return noAnswer(denial.err)
+	}
+	// It may have relented between the two.
+	return e.upload(ctx, resources)
 }
 
 func (e *Exporter) upload(ctx context.Context, resources []*tracepb.ResourceSpans) outcome {

@@ -159,6 +159,41 @@ func TestReplies(t *testing.T) {
 	}
 }
 
+func TestPatientExporterKeepsSpansWhileEverythingIsDenied(t *testing.T) {
+	expired, forbidden := reply{code: codes.Unauthenticated, status: 401}, reply{code: codes.PermissionDenied, status: 403}
+	absent, invalid := reply{code: codes.Unimplemented, status: 404}, reply{code: codes.InvalidArgument, status: 400}
+	type fate struct{ Arrived, Lost, Retry int }
+	for name, c := range map[string]struct {
+		replies []reply
+		want    fate
+	}{
+		"an expired token":           {[]reply{expired, expired}, fate{Retry: 3}},
+		"a token without the right":  {[]reply{forbidden, forbidden}, fate{Retry: 3}},
+		"a wrong address":            {[]reply{absent, absent}, fate{Retry: 3}},
+		"a denial, then an outage":   {[]reply{expired, {code: codes.Unavailable, status: 503}}, fate{Retry: 3}},
+		"a passing denial":           {[]reply{expired}, fate{Arrived: 3}},
+		"a denial of these spans":    {[]reply{forbidden, {}, forbidden}, fate{Lost: 3}},
+		"the same, and of emptiness": {[]reply{forbidden, invalid, forbidden}, fate{Lost: 3}},
+		"bad data":                   {[]reply{invalid}, fate{Lost: 3}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachProtocol(t, func(t *testing.T, protocol string) {
+				b := startBackend(t, protocol, anyPort, nil, c.replies...)
+				e := connect(t, b.address, protocol)
+				e.patient = true
+				err := e.Send(t.Context(), spantest.Typical(3))
+				got := fate{Arrived: len(b.spans())}
+				if failure, ok := errors.AsType[*exporters.SendError](err); ok {
+					got.Lost, got.Retry = failure.Lost, len(failure.Retry)
+				}
+				if got != c.want {
+					t.Errorf("got %+v, want %+v: %v", got, c.want, err)
+				}
+			})
+		})
+	}
+}
+
 func TestRetryDialsAgainAtOnce(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, protocol string) {
 		b := startBackend(t, protocol, anyPort, nil)

@@ -114,6 +114,8 @@ func grpcRefusal(s *status.Status) outcome {
 		o.retry = true
 	case codes.ResourceExhausted:
 		o.retry = throttled
+	case codes.Unauthenticated, codes.PermissionDenied, codes.Unimplemented:
+		o.denied = true
 	}
 	return o
 }

@@ -116,6 +116,8 @@ func judge(response *http.Response, body []byte) outcome {
 	switch response.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		o.retry, o.after = true, retryAfter(response.Header.Get("Retry-After"))
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
+		o.denied = true
 	}
 	return o
 }

@@ -69,6 +69,7 @@ func (s *Spool) dropOldestUnwritten(l *lane) {
 // flush gives findings the first claim on a disk that is nearly full.
 func (s *Spool) flush() {
 	s.state.WriteErr = cmp.Or(s.flushLane(&s.findings), s.flushLane(&s.spans))
+	s.syncSoon()
 	if s.state.WriteErr != nil && s.retry == nil && !s.closed {
 		s.retry = time.AfterFunc(writeRetryGap, s.flushAgain)
 	}

@@ -20,6 +20,7 @@ type segment struct {
 	bytes int64
 	// unsent counts its spans that are still needed, and untaken those not yet in a batch.
 	unsent, untaken int
+	unsynced        bool
 }
 
 // lane is one kind of record, oldest first: in segments, and then in memory.
@@ -89,6 +90,7 @@ func (l *lane) write(r record, taken uint64, segmentBytes int64) (err error) {
 		}
 		return err
 	}
+	last.unsynced = true
 	last.bytes += int64(len(r))
 	l.state.Bytes += int64(len(r))
 	last.unsent += r.spans()

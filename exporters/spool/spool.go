@@ -44,9 +44,9 @@ type Spool struct {
 	state           State
 	spans, findings lane
 	// The sequence numbers of the latest records to be added, and put in a batch.
-	added, taken uint64
-	retry        *time.Timer
-	closed       bool
+	added, taken  uint64
+	retry, syncer *time.Timer
+	closed        bool
 }
 
 // Open creates or reopens the spool at path, to hold up to limit bytes.
@@ -186,8 +186,10 @@ func (s *Spool) Close() (kept int, err error) {
 	defer s.unlock()
 	s.closed = true
 	s.flush()
-	if s.retry != nil {
-		s.retry.Stop()
+	for _, timer := range []*time.Timer{s.retry, s.syncer} {
+		if timer != nil {
+			timer.Stop()
+		}
 	}
 	for _, l := range s.lanes() {
 		l.stopReading()

@@ -1,0 +1,58 @@
+package spool
+
+import (
+	"os"
+	"time"
+)
+
+// syncDelay spares the disk what a healthy backend takes at once, since that is deleted by then.
+const syncDelay = time.Second
+
+// syncSoon keeps to one sync at a time, however slow the disk is.
+func (s *Spool) syncSoon() {
+	if s.syncer == nil && !s.closed && len(s.unsynced()) > 0 {
+		s.syncer = time.AfterFunc(syncDelay, s.syncAll)
+	}
+}
+
+func (s *Spool) unsynced() (segments []*segment) {
+	for _, l := range s.lanes() {
+		for _, one := range l.segments {
+			if one.unsynced {
+				segments = append(segments, one)
+			}
+		}
+	}
+	return segments
+}
+
+// syncAll holds no lock while the disk works, so that Add and Take go on.
+func (s *Spool) syncAll() {
+	s.mu.Lock()
+	segments := s.unsynced()
+	for _, one := range segments {
+		one.unsynced = false
+	}
+	s.unlock()
+
+	for _, one := range segments {
+		s.folder.sync(one.name, os.O_WRONLY)
+	}
+	if len(segments) > 0 {
+		s.folder.sync(".", os.O_RDONLY) // for the names of new files
+	}
+
+	s.mu.Lock()
+	defer s.unlock()
+	s.syncer = nil
+	s.syncSoon()
+}
+
+// sync may fail: the file may have been sent by now, and Windows syncs no folder.
+// What a failing disk has lost shows as damage when it is read.
+func (f *folder) sync(name string, access int) {
+	if file, err := f.OpenFile(name, access, 0); err == nil {
+		_ = file.Sync()
+		_ = file.Close()
+	}
+}
