@@ -17,6 +17,9 @@ const (
 	sortMemory = 32 << 20
 	// replayTick is how often time moves on in a quiet stretch, at first.
 	replayTick = 250 * record.Millisecond
+	// longestLeadIn is the most silence that is kept before the first event. A
+	// session that overwrites its oldest buffers has a header from hours before them.
+	longestLeadIn = 60 * record.Second
 )
 
 // IsRecording reports whether a file that starts with head is an .etl file.
@@ -33,6 +36,7 @@ type Recording struct {
 	build      uint32
 	records    int
 	start, end record.Time
+	firstEvent record.Time
 }
 
 // NewRecording returns a Recording that has no files yet.
@@ -44,7 +48,9 @@ func NewRecording(options Options) (*Recording, error) {
 func (r *Recording) Read(name string, file io.Reader) error {
 	summary, err := etl.Read(file, func(each *record.Record) error {
 		r.survey.Add(each)
-		r.cover(each.Time)
+		if r.cover(each.Time); each.Provider.TellsOfProcesses() && (r.firstEvent == 0 || each.Time < r.firstEvent) {
+			r.firstEvent = each.Time
+		}
 		return r.sorter.Add(each)
 	})
 	if err != nil {
@@ -79,6 +85,9 @@ func (r *Recording) Run(ctx context.Context, deliver func(event.Event)) error {
 	if !r.survey.Sockets {
 		options.Families &^= event.Sockets
 	}
+	if r.firstEvent-r.start > longestLeadIn {
+		r.start = r.firstEvent
+	}
 	follower := follow.New(options, deliver)
 	follower.Adopt(r.start, r.survey.Running())
 
@@ -112,7 +121,7 @@ func (r *Recording) Run(ctx context.Context, deliver func(event.Event)) error {
 	r.options.warn(follower.Skipped()...)
 	switch {
 	case !r.survey.Processes && follower.Agents() == 0:
-		r.options.warn(fmt.Errorf("none of the %d records is of a process: record with kinspan.wprp, as docs/windows.md shows", r.records))
+		r.options.warn(fmt.Errorf("no process can be read from its %d records: record with kinspan.wprp, as docs/windows.md shows", r.records))
 	case follower.Agents() == 0:
 		r.options.warn(errors.New("no process in the recording matches: leave out the selectors to see them all"))
 	}

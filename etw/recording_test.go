@@ -142,6 +142,20 @@ func TestReplayWithTheSystemLoggerAlone(t *testing.T) {
 	has(t, replayed(t, s.File(), nil).process(child), attrs{"process.executable.path": p.Path, span.Libraries: ""})
 }
 
+func TestReplayDropsALongSilenceBeforeTheFirstEvent(t *testing.T) {
+	for silence, want := range map[time.Duration]time.Duration{30 * time.Second: 31 * time.Second, 8 * time.Hour: time.Second} {
+		s := etwtest.NewScript()
+		s.Wait(silence)
+		p := s.Running(etwtest.Process{PID: agent, Path: `C:\a.exe`})
+		s.Wait(time.Second)
+		s.Exit(p, 0)
+		spans := replayed(t, s.File(), nil).of(span.KindProcess)
+		if lived := spans[0].End.Sub(spans[0].Start).Round(time.Second); len(spans) != 1 || lived != want {
+			t.Errorf("after %v: %d spans, the first of %v", silence, len(spans), lived)
+		}
+	}
+}
+
 func TestReplayOfFailedCalls(t *testing.T) {
 	s := etwtest.NewScript()
 	p := s.Start(etwtest.Process{PID: agent, Path: `C:\a.exe`})
@@ -179,7 +193,7 @@ func TestReplayWarns(t *testing.T) {
 	}{
 		"skipped 1 of Kernel-Process event 1, version 9": {future, "nomad"},
 		"no process in the recording matches":            {etwtest.FailedHelper(), "other"},
-		"none of the 3 records is of a process":          {etwtest.NewScript(), "nomad"},
+		"no process can be read from its 3 records":      {etwtest.NewScript(), "nomad"},
 	} {
 		var warnings []error
 		r := recordingOf(t, c.script.File(), Options{Selectors: named(c.agent), Warn: func(err error) { warnings = append(warnings, err) }})

@@ -43,6 +43,7 @@ func (f *Follower) Expect(pid, parent int) {
 func (f *Follower) process(r *record.Process) {
 	known := f.processes[r.ID]
 	switch {
+	case r.ID == 0: // the idle process
 	case r.Phase == record.Started:
 		f.start(r, known)
 	case r.Phase == record.Running || known == nil:

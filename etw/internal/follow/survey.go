@@ -52,7 +52,7 @@ func (s *Survey) Add(r *record.Record) {
 	case *record.Volume:
 		s.Paths.AddVolume(fact.Device, fact.Drive)
 	case *record.Process:
-		s.Processes = true
+		s.Processes = s.Processes || fact.ID != 0
 		s.addProcess(fact)
 	case *record.Image:
 		if fact.Rundown && argv.TrimExe(fact.Path) != fact.Path {

@@ -108,6 +108,11 @@ func parseGUID(text string) GUID {
 
 func (p Provider) String() string { return providers[p].name }
 
+// TellsOfProcesses is false for the providers that describe the host or the session.
+func (p Provider) TellsOfProcesses() bool {
+	return p != ClassicConfig && p != TraceControl && p != Losses
+}
+
 // GUID identifies the provider to Windows.
 func (p Provider) GUID() GUID { return providers[p].guid }
 
