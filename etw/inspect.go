@@ -64,6 +64,9 @@ func (v *view) Process(pid int) *event.Live {
 	if !live.Orphan {
 		live.ParentPID = int(p.Parent)
 	}
+	if p.Suspended {
+		live.State = event.Stopped
+	}
 	live.Program.Path = cmp.Or(live.Program.Path, p.Name)
 	live.Program.Image = live.Program.Path
 	live.Program.Plugin, _ = v.host.IsPlugin(live.ID)
@@ -143,7 +146,7 @@ func (v *view) Descriptors(pid int) (descriptors []event.Descriptor) {
 	return descriptors
 }
 
-// Waits has only pipes. A read end that isn't busy may still have an overlapped
+// Waits can name only pipes. A read end that isn't busy may still have an overlapped
 // read pending, so it counts as polled if the process made the pipe.
 func (v *view) Waits(pid int) (waits []event.Wait) {
 	v.scanAround(pid)
@@ -156,6 +159,13 @@ func (v *view) Waits(pid int) (waits []event.Wait) {
 		case h.Busy:
 			waits = append(waits, event.Wait{Kind: event.ToWrite, FD: h.FD})
 		}
+	}
+	switch p := v.byPID[pid]; {
+	case p == nil:
+	case p.Working:
+		waits = append(waits, event.Wait{Kind: event.Busy})
+	case len(waits) == 0:
+		waits = append(waits, event.Wait{Kind: event.ForOther, What: "something that Windows does not name"})
 	}
 	return waits
 }

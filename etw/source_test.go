@@ -173,6 +173,25 @@ func TestPipeHeldByADaemon(t *testing.T) {
 	}
 }
 
+func TestThreadStatesAreSeen(t *testing.T) {
+	w := newFakeWindows()
+	w.add(agent, 1, `C:\idle.exe`)
+	w.add(child, agent, `C:\working.exe`).Working = true
+	w.add(daemon, agent, `C:\suspended.exe`).Suspended = true
+	view, err := (&Inspector{w}).Look()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for pid, want := range map[int]event.WaitKind{agent: event.ForOther, child: event.Busy} {
+		if got := view.Waits(pid); len(got) != 1 || got[0].Kind != want || view.Process(pid).State != event.Alive {
+			t.Errorf("%d waits for %+v, as %+v", pid, got, view.Process(pid))
+		}
+	}
+	if got := view.Process(daemon); got.State != event.Stopped {
+		t.Errorf("the suspended one is %+v", got)
+	}
+}
+
 func TestWhy(t *testing.T) {
 	address := netip.MustParseAddrPort("127.0.0.1:10000")
 	plugin := func(w *fakeWindows) {

@@ -32,6 +32,8 @@ type Process struct {
 	// Created, Path and Integrity come from Kernel-Process alone, in some of its versions.
 	Created         Time
 	Path, Integrity string
+	// Working and Suspended come only from a listing of a live host: some thread can run, or all are held.
+	Working, Suspended bool
 }
 
 // Merge fills in what only the other provider's record of the same process has.

@@ -20,6 +20,10 @@ const (
 	header32Bit             = 0x20
 
 	tokenAppContainerSID = 31
+	threadReady          = 1
+	threadRunning        = 2
+	threadWaiting        = 5
+	waitSuspended        = 5
 	objectName           = 1
 	tcpAllByOwner        = 5
 	tcpListening         = 2

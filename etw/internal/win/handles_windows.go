@@ -20,6 +20,8 @@ var queryObject = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtQueryObject")
 const (
 	// probePatience is how long a question about a handle may take before its object counts as busy.
 	probePatience = 50 * time.Millisecond
+	// freshPatience is a further wait, shared by a scan whose answer will be acted on. A loaded host is slow, not blocked.
+	freshPatience = 400 * time.Millisecond
 	// maxBlockedProbes bounds the threads that wait behind other processes' reads.
 	maxBlockedProbes = 256
 	maxFileHandles   = 65_536
@@ -113,13 +115,20 @@ func (p *prober) pipesAmong(files []handleEntry, processes map[int]windows.Handl
 			probes[e] = earlier
 		}
 	}
+	var started []*probe
 	for _, e := range files {
 		// Without an address, nothing shows that a handle is still the same.
 		if earlier := p.probes[e]; probes[e] == nil && earlier != nil && !fresh && e.Object != 0 {
 			probes[e] = earlier
 		} else if probes[e] == nil {
 			probes[e] = p.start(processes[int(e.PID)], e)
+			started = append(started, probes[e])
 		}
+	}
+	if fresh {
+		await(freshPatience, started...)
+	}
+	for _, e := range files {
 		if each := probes[e]; each.isPipe.Load() {
 			h := pipes.Handle{PID: int(e.PID), Value: int(e.HandleValue), Object: uint64(e.Object), End: e.end(), Busy: !each.finished()}
 			if !h.Busy {
@@ -167,11 +176,19 @@ func (p *prober) start(process windows.Handle, e handleEntry) *probe {
 		p.blocked.Add(-1)
 		close(each.done)
 	}()
-	select {
-	case <-each.done:
-	case <-time.After(probePatience):
-	}
+	await(probePatience, each)
 	return each
+}
+
+func await(patience time.Duration, probes ...*probe) {
+	deadline := time.After(patience)
+	for _, each := range probes {
+		select {
+		case <-each.done:
+		case <-deadline:
+			return
+		}
+	}
 }
 
 func (p *probe) ask(handle windows.Handle) {

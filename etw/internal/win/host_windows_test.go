@@ -24,6 +24,8 @@ import (
 
 const childWord = "wait for the end of input"
 
+var underWine = windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil
+
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == childWord {
 		fmt.Print("!")
@@ -69,7 +71,7 @@ func TestAChildIsDescribed(t *testing.T) {
 	host := ThisHost()
 	cmd, _, _ := startChild(t, "A="+strings.Repeat("long", 3000), "PLUGIN_MIN_PORT=10000")
 	p, id := listed(t, cmd.Process.Pid)
-	if int(p.Parent) != os.Getpid() || p.Name != filepath.Base(cmd.Path) || time.Since(p.Created.Go()).Abs() > time.Minute {
+	if int(p.Parent) != os.Getpid() || p.Suspended || p.Name != filepath.Base(cmd.Path) || time.Since(p.Created.Go()).Abs() > time.Minute {
 		t.Errorf("it is listed as %+v", p)
 	}
 	if got := host.Program(id); !strings.EqualFold(filepath.Base(got.Path), p.Name) || !strings.HasSuffix(got.CommandLine, ` "`+childWord+`"`) {
@@ -127,8 +129,7 @@ func TestSocketsAreListed(t *testing.T) {
 	defer must(listener.Accept()).Close()
 	var listening, connected int
 	err := ThisHost().Sockets(func(pid int, address netip.AddrPort, listens bool) {
-		t.Log(pid, address, listens)
-		if address.String() == listener.Addr().String() && listens && pid == os.Getpid() {
+		if address.String() == listener.Addr().String() && listens && (pid == os.Getpid() || underWine) { // which names no listener's owner
 			listening++
 		} else if address.String() == listener.Addr().String() && !listens {
 			connected++
@@ -143,12 +144,16 @@ func TestACLIsReadBack(t *testing.T) {
 	container, path := etwtest.AppContainer(7), filepath.Join(t.TempDir(), "file")
 	file := must(windows.CreateFile(wide(path), windows.GENERIC_WRITE|windows.READ_CONTROL|windows.WRITE_DAC, 0, nil, windows.CREATE_NEW, 0, 0))
 	defer windows.Close(file)
+	kind := windows.SE_OBJECT_TYPE(windows.SE_FILE_OBJECT)
+	if underWine { // which keeps the list of any object but a file
+		file, kind = must(windows.CreateEvent(nil, 0, 0, nil)), windows.SE_KERNEL_OBJECT
+		defer windows.Close(file)
+	}
 	dacl, _, _ := must(windows.SecurityDescriptorFromString("D:(A;;FA;;;WD)(A;;0x1200a9;;;" + container + ")")).DACL()
 	const what = windows.DACL_SECURITY_INFORMATION | windows.PROTECTED_DACL_SECURITY_INFORMATION
-	if err := windows.SetSecurityInfo(file, windows.SE_FILE_OBJECT, what, nil, nil, dacl, nil); err != nil {
+	if err := windows.SetSecurityInfo(file, kind, what, nil, nil, dacl, nil); err != nil {
 		t.Fatal(err)
 	}
-	// Wine shows the new list only through the handle that set it.
 	acl := aclOf(file)
 	if acl == nil || fmt.Sprint(acl.Entries) != "[Everyone:F AppContainer "+container+":RX]" || acl.Bytes != 8+20+48 {
 		t.Errorf("got %+v", acl)

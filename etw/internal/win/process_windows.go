@@ -34,15 +34,25 @@ func (*Host) Processes() (running []*record.Process, err error) {
 		step = 0
 		for _, e := range entries[processEntry](list, offset, 1) {
 			if step = uintptr(e.NextEntryOffset); e.NumberOfThreads > 0 && e.PID != 0 {
+				threads := entries[threadEntry](list, offset+unsafe.Sizeof(e), int(e.NumberOfThreads))
 				running = append(running, &record.Process{
 					Phase: record.Running, Classic: true, ID: uint32(e.PID), Parent: uint32(e.ParentPID), Session: e.Session,
 					Created: record.Time(e.CreateTime), Name: list.text(e.ImageName),
+					Working: slices.ContainsFunc(threads, threadEntry.canRun), Suspended: !slices.ContainsFunc(threads, threadEntry.isFree),
 				})
 			}
 		}
 	}
 	slices.SortStableFunc(running, func(a, b *record.Process) int { return cmp.Compare(a.Created, b.Created) })
 	return running, nil
+}
+
+func (t threadEntry) canRun() bool {
+	return t.ThreadState == threadReady || t.ThreadState == threadRunning
+}
+
+func (t threadEntry) isFree() bool {
+	return t.ThreadState != threadWaiting || t.WaitReason != waitSuspended
 }
 
 // open fails if the pid has passed to another process.

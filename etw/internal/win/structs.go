@@ -96,6 +96,14 @@ type processEntry struct {
 	_               [152]byte
 }
 
+// threadEntry follows a processEntry, once for each of its threads.
+type threadEntry struct {
+	_           [8]uintptr
+	_           uint32
+	ThreadState uint32
+	WaitReason  uint32
+}
+
 type handleList struct {
 	NumberOfHandles uintptr
 	_               uintptr

@@ -71,6 +71,7 @@ func TestLayoutsMatchMinGW(t *testing.T) {
 	whole[filterDescriptor](a, "EVENT_FILTER_DESCRIPTOR")
 	whole[unicodeString](a, "UNICODE_STRING")
 	whole[processEntry](a, "SYSTEM_PROCESS_INFORMATION")
+	whole[threadEntry](a, "SYSTEM_THREAD_INFORMATION")
 	whole[basicInformation](a, "PROCESS_BASIC_INFORMATION")
 	whole[tokenPrivileges](a, "TOKEN_PRIVILEGES")
 	whole[tcp4Row](a, "MIB_TCPROW_OWNER_PID")
@@ -87,6 +88,7 @@ func TestLayoutsMatchMinGW(t *testing.T) {
 		"ENABLE_TRACE_PARAMETERS_VERSION_2": parametersVersion, "PROCESS_TRACE_MODE_REAL_TIME": readRealTime,
 		"PROCESS_TRACE_MODE_RAW_TIMESTAMP": readRawTimes, "PROCESS_TRACE_MODE_EVENT_RECORD": readEventRecords,
 		"EVENT_HEADER_FLAG_32_BIT_HEADER": header32Bit, "TokenAppContainerSid": tokenAppContainerSID, "ObjectNameInformation": objectName,
+		"StateReady": threadReady, "StateRunning": threadRunning, "StateWait": threadWaiting, "Suspended": waitSuspended,
 		"TCP_TABLE_OWNER_PID_ALL": tcpAllByOwner, "MIB_TCP_STATE_LISTEN": tcpListening, "MIB_TCP_STATE_ESTAB": tcpEstablished,
 		"__builtin_offsetof(MIB_TCPTABLE_OWNER_PID, table)": tcpRowsAt, "__builtin_offsetof(MIB_TCP6TABLE_OWNER_PID, table)": tcpRowsAt,
 	} {
