@@ -83,19 +83,23 @@ func awaitStuck(t *testing.T, p *process) stuckTruth {
 func TestWindowsWhy(t *testing.T) {
 	agent := start(t, commandOf(stuckAgent.argv()))
 	truth := awaitStuck(t, agent)
-	time.Sleep(1100 * time.Millisecond) // a younger plugin is given the benefit of the doubt
-
-	r := kinspan(t, "why", "--json", fmt.Sprint(agent.pid))
-	var findings []struct {
-		Kind    string `json:"kinspan.finding.kind"`
-		Culprit int    `json:"kinspan.finding.culprit.pid"`
-	}
-	noError(t, json.Unmarshal([]byte(r.stdout), &findings))
-	culprits := map[string]int{}
-	for _, f := range findings {
-		culprits[f.Kind] = f.Culprit
-	}
-	equal(t, "culprits", culprits, map[string]int{"pipe_held": truth.Daemon, "plugin_stall": truth.Plugin})
+	want, culprits := map[string]int{"pipe_held": truth.Daemon, "plugin_stall": truth.Plugin}, map[string]int{}
+	var r result
+	// A young or busy process is given the benefit of the doubt.
+	eventually(func() bool {
+		r = kinspan(t, "why", "--json", fmt.Sprint(agent.pid))
+		var findings []struct {
+			Kind    string `json:"kinspan.finding.kind"`
+			Culprit int    `json:"kinspan.finding.culprit.pid"`
+		}
+		noError(t, json.Unmarshal([]byte(r.stdout), &findings))
+		clear(culprits)
+		for _, f := range findings {
+			culprits[f.Kind] = f.Culprit
+		}
+		return len(culprits) >= len(want)
+	})
+	equal(t, "culprits", culprits, want)
 	equal(t, "exit code", r.code, 1)
 	equal(t, "exit code for a process that only sleeps", kinspan(t, "why", fmt.Sprint(truth.Daemon)).code, 0)
 }

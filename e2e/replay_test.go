@@ -57,6 +57,9 @@ func TestReplaySyntheticWindowsIncident(t *testing.T) {
 			lacks(t, r.stdout+r.stderr, "hunter2")
 		})
 	}
+	_, saved := replayToSpans(t, saveRecording(t, file))
+	contains(t, kinspan(t, "show", saved).stdout, "plugin_stall", "hook64.dll")
+
 	piped := exec.Command(kinspanBin(t), "replay", "--probes", "process", "-")
 	piped.Stdin = bytes.NewReader(file)
 	stdout := start(t, piped).succeed().stdout

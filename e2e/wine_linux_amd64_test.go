@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,7 +30,7 @@ func buildForWindows(t *testing.T, args ...string) {
 func onDriveZ(path string) string { return "Z:" + strings.ReplaceAll(path, "/", `\`) }
 
 func TestWine(t *testing.T) {
-	wine, compiler := needTool(t, "wine"), needTool(t, "x86_64-w64-mingw32-gcc")
+	wine, server, compiler := needTool(t, "wine"), needTool(t, "wineserver"), needTool(t, "x86_64-w64-mingw32-gcc")
 	box := newSandbox(t)
 	box.env = []string{
 		"WINEPREFIX=" + box.path("prefix"), "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml=", "DISPLAY=",
@@ -38,15 +39,18 @@ func TestWine(t *testing.T) {
 	if folder := os.Getenv("KINSPAN_RECORDINGS"); folder != "" {
 		box.env = append(box.env, "KINSPAN_RECORDINGS="+onDriveZ(folder))
 	}
+	// Left to itself, the server stops after each program, and the next has to boot Wine again.
+	noError(t, os.Mkdir(box.path("prefix"), 0o700))
+	box.start(server, fmt.Sprint("--persistent=", int(patience.Seconds()))).succeed()
 	boot := box.start(wine, "wineboot", "--init")
 
 	// Each pattern is of the package's tests to run, and each name that of one which must not be skipped.
 	suites := []struct{ folder, pattern, names string }{
-		{"../etw", ".", "TestSyntheticLeakingJobs TestOpenSaysWhatToDo"},
+		{"../etw", ".", "TestSyntheticStalledPlugin TestOpenSaysWhatToDo"},
 		{"../etw/internal/etl", ".", "TestDamage"},
 		{"../etw/internal/order", ".", "TestSorterIsStableAcrossSpills"},
 		{"../etw/internal/win", ".", "TestAChildIsDescribed TestPipesArePairedAndLetGo TestSocketsAreListed TestACLIsReadBack"},
-		{"../e2e", "Windows", "TestWindowsWhy TestWindowsRun TestReplaySyntheticWindowsIncident"},
+		{"../e2e", "^TestWindows|^TestReplay(Real|Synthetic|Bad)Windows", "TestWindowsWhy TestWindowsRun TestReplaySyntheticWindowsIncident"},
 	}
 	buildForWindows(t, "build", "-trimpath", "-buildvcs=false", "-o", box.path("kinspan.exe"), "../cmd/kinspan")
 	compile := []string{"test", "-c", "-trimpath", "-vet=off", "-tags=wine", "-ldflags=-checklinkname=0", "-o", box.dir}
@@ -72,5 +76,6 @@ func TestWine(t *testing.T) {
 			t.Log("\n" + strings.Join(slices.DeleteFunc(strings.Split(stdout, "\n"), func(line string) bool { return !strings.HasPrefix(line, "---") }), "\n"))
 		})
 	}
+	box.start(server, "--kill").wait() // this prefix's alone, which may have gone already
 	t.Run("service", func(t *testing.T) { checkWindowsService(t, box, wine) })
 }
