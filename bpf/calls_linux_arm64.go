@@ -1,5 +1,8 @@
 package bpf
 
+// The prefixes of the entry points of 64-bit and of 32-bit programs.
+const nativePrefix, compatPrefix = "__arm64_", "__arm64_"
+
 // This architecture has none of the old calls.
 var (
 	legacyCalls []call
@@ -8,44 +11,44 @@ var (
 
 // compatCalls are 32-bit Arm's.
 var compatCalls = []call{
-	{5, traceOpOP_OPEN, traceFormFORM_PATH},          // open
-	{6, traceOpOP_CLOSE, 0},                          // close
-	{8, traceOpOP_OPEN, traceFormFORM_PATH},          // creat
-	{11, traceOpOP_EXEC, traceFormFORM_PATH},         // execve
-	{15, traceOpOP_CHMOD, traceFormFORM_PATH},        // chmod
-	{41, traceOpOP_DUP, 0},                           // dup
-	{42, traceOpOP_PIPE, 0},                          // pipe
-	{55, traceOpOP_FCNTL, 0},                         // fcntl
-	{63, traceOpOP_DUP, 0},                           // dup2
-	{94, traceOpOP_CHMOD, traceFormFORM_FD},          // fchmod
-	{114, traceOpOP_WAIT4, 0},                        // wait4
-	{198, traceOpOP_CHOWN, traceFormFORM_PATH},       // lchown32
-	{207, traceOpOP_CHOWN, traceFormFORM_FD},         // fchown32
-	{212, traceOpOP_CHOWN, traceFormFORM_PATH},       // chown32
-	{221, traceOpOP_FCNTL, 0},                        // fcntl64
-	{226, traceOpOP_SETXATTR, traceFormFORM_PATH},    // setxattr
-	{227, traceOpOP_SETXATTR, traceFormFORM_PATH},    // lsetxattr
-	{228, traceOpOP_SETXATTR, traceFormFORM_FD},      // fsetxattr
-	{229, traceOpOP_GETXATTR, traceFormFORM_PATH},    // getxattr
-	{230, traceOpOP_GETXATTR, traceFormFORM_PATH},    // lgetxattr
-	{231, traceOpOP_GETXATTR, traceFormFORM_FD},      // fgetxattr
-	{235, traceOpOP_REMOVEXATTR, traceFormFORM_PATH}, // removexattr
-	{236, traceOpOP_REMOVEXATTR, traceFormFORM_PATH}, // lremovexattr
-	{237, traceOpOP_REMOVEXATTR, traceFormFORM_FD},   // fremovexattr
-	{280, traceOpOP_WAITID, 0},                       // waitid
-	{282, traceOpOP_BIND, 0},                         // bind
-	{283, traceOpOP_CONNECT, 0},                      // connect
-	{284, traceOpOP_LISTEN, 0},                       // listen
-	{285, traceOpOP_ACCEPT, 0},                       // accept
-	{288, traceOpOP_SOCKETPAIR, 0},                   // socketpair
-	{297, traceOpOP_RECVMSG, 0},                      // recvmsg
-	{322, traceOpOP_OPEN, traceFormFORM_AT},          // openat
-	{325, traceOpOP_CHOWN, traceFormFORM_AT},         // fchownat
-	{333, traceOpOP_CHMOD, traceFormFORM_AT},         // fchmodat
-	{358, traceOpOP_DUP, 0},                          // dup3
-	{359, traceOpOP_PIPE, 0},                         // pipe2
-	{365, traceOpOP_RECVMMSG, 0},                     // recvmmsg
-	{366, traceOpOP_ACCEPT, 0},                       // accept4
-	{387, traceOpOP_EXEC, traceFormFORM_AT},          // execveat
-	{417, traceOpOP_RECVMMSG, 0},                     // recvmmsg_time64
+	{5, "compat_sys_open", traceOpOP_OPEN, traceFormFORM_PATH},
+	{6, "sys_close", traceOpOP_CLOSE, 0},
+	{8, "sys_creat", traceOpOP_OPEN, traceFormFORM_PATH},
+	{11, "compat_sys_execve", traceOpOP_EXEC, traceFormFORM_PATH},
+	{15, "sys_chmod", traceOpOP_CHMOD, traceFormFORM_PATH},
+	{41, "sys_dup", traceOpOP_DUP, 0},
+	{42, "sys_pipe", traceOpOP_PIPE, 0},
+	{55, "compat_sys_fcntl", traceOpOP_FCNTL, 0},
+	{63, "sys_dup2", traceOpOP_DUP, 0},
+	{94, "sys_fchmod", traceOpOP_CHMOD, traceFormFORM_FD},
+	{114, "compat_sys_wait4", traceOpOP_WAIT4, 0},
+	{198, "sys_lchown", traceOpOP_CHOWN, traceFormFORM_PATH},
+	{207, "sys_fchown", traceOpOP_CHOWN, traceFormFORM_FD},
+	{212, "sys_chown", traceOpOP_CHOWN, traceFormFORM_PATH},
+	{221, "compat_sys_fcntl64", traceOpOP_FCNTL, 0},
+	{226, "sys_setxattr", traceOpOP_SETXATTR, traceFormFORM_PATH},
+	{227, "sys_lsetxattr", traceOpOP_SETXATTR, traceFormFORM_PATH},
+	{228, "sys_fsetxattr", traceOpOP_SETXATTR, traceFormFORM_FD},
+	{229, "sys_getxattr", traceOpOP_GETXATTR, traceFormFORM_PATH},
+	{230, "sys_lgetxattr", traceOpOP_GETXATTR, traceFormFORM_PATH},
+	{231, "sys_fgetxattr", traceOpOP_GETXATTR, traceFormFORM_FD},
+	{235, "sys_removexattr", traceOpOP_REMOVEXATTR, traceFormFORM_PATH},
+	{236, "sys_lremovexattr", traceOpOP_REMOVEXATTR, traceFormFORM_PATH},
+	{237, "sys_fremovexattr", traceOpOP_REMOVEXATTR, traceFormFORM_FD},
+	{280, "compat_sys_waitid", traceOpOP_WAITID, 0},
+	{282, "sys_bind", traceOpOP_BIND, 0},
+	{283, "sys_connect", traceOpOP_CONNECT, 0},
+	{284, "sys_listen", traceOpOP_LISTEN, 0},
+	{285, "sys_accept", traceOpOP_ACCEPT, 0},
+	{288, "sys_socketpair", traceOpOP_SOCKETPAIR, 0},
+	{297, "compat_sys_recvmsg", traceOpOP_RECVMSG, 0},
+	{322, "compat_sys_openat", traceOpOP_OPEN, traceFormFORM_AT},
+	{325, "sys_fchownat", traceOpOP_CHOWN, traceFormFORM_AT},
+	{333, "sys_fchmodat", traceOpOP_CHMOD, traceFormFORM_AT},
+	{358, "sys_dup3", traceOpOP_DUP, 0},
+	{359, "sys_pipe2", traceOpOP_PIPE, 0},
+	{365, "compat_sys_recvmmsg_time32", traceOpOP_RECVMMSG, 0},
+	{366, "sys_accept4", traceOpOP_ACCEPT, 0},
+	{387, "compat_sys_execveat", traceOpOP_EXEC, traceFormFORM_AT},
+	{417, "compat_sys_recvmmsg_time64", traceOpOP_RECVMMSG, 0},
 }

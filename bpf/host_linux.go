@@ -31,8 +31,15 @@ func CheckHost() error {
 	return nil
 }
 
+// withoutHint drops the library's advice, which blames the memlock limit for every EPERM.
+func withoutHint(err error) error {
+	if errors.Is(err, unix.EPERM) {
+		return unix.EPERM
+	}
+	return err
+}
+
 func loadError(err error) error {
-	// The library blames the memlock limit for every EPERM, which is rarely the cause.
 	if errors.Is(err, unix.EPERM) {
 		return errors.New("the kernel refused to load BPF programs: run as the host's root, outside a user namespace, and check seccomp, lockdown and (on 5.10) ulimit -l")
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/rlimit"
 	"golang.org/x/sys/unix"
@@ -17,7 +18,11 @@ import (
 
 // probes are the loaded programs and their attachments.
 type probes struct {
-	traceObjects
+	traceMaps
+	traceVariables
+	attachment Attachment
+	// rest holds the programs, and the maps that only they use.
+	rest           *ebpf.Collection
 	hooks          []*ebpf.Program
 	links          []link.Link
 	processes, fds *link.Iter
@@ -25,38 +30,66 @@ type probes struct {
 	iterating sync.Mutex
 }
 
-func loadProbes(options Options) (*probes, error) {
+// loadProbes takes the first attachment that the kernel permits.
+func loadProbes(options Options) (p *probes, err error) {
 	spec, err := prepare(loadTrace)
 	if err != nil {
 		return nil, err
 	}
+	if err := configure(spec, options); err != nil {
+		return nil, fmt.Errorf("configure the probes: %w", err)
+	}
+	types := btf.NewCache()
+	for _, attachment := range options.attachments() {
+		if p, err = loadWith(attachment, spec.Copy(), options.Families, types); err == nil {
+			return p, nil
+		}
+	}
+	if options.Attachment == Fexit {
+		return nil, fmt.Errorf("this kernel does not permit fexit, so use sys_exit: %w", withoutHint(err))
+	}
+	return nil, loadError(err)
+}
+
+func configure(spec *ebpf.CollectionSpec, options Options) error {
 	var specs traceSpecs
 	if err := spec.Assign(&specs); err != nil {
-		return nil, err
+		return err
+	}
+	if options.RingSize != 0 {
+		specs.Ring.MaxEntries = options.RingSize
 	}
 	handlers, socketcalls := handlersFor(options.Families)
-	if err := errors.Join(
+	return errors.Join(
 		specs.CollectorPid.Set(uint32(os.Getpid())),
 		specs.TracePipes.Set(options.Families.Has(event.Pipes)),
 		specs.TraceSockets.Set(options.Families.Has(event.Sockets)),
 		specs.Handlers.Set(handlers),
 		specs.SocketcallOps.Set(socketcalls),
-	); err != nil {
-		return nil, fmt.Errorf("configure the probes: %w", err)
-	}
+	)
+}
 
-	p := new(probes)
-	if err := spec.LoadAndAssign(&p.traceObjects, nil); err != nil {
-		return nil, loadError(err)
+func loadWith(attachment Attachment, spec *ebpf.CollectionSpec, families event.Families, types *btf.Cache) (*probes, error) {
+	hooks, err := attachment.arrange(spec, families, types)
+	if err != nil {
+		return nil, err
 	}
 	// Exit comes first, so that nothing is added to the traced set that won't be removed.
-	p.hooks = []*ebpf.Program{p.OnExit, p.OnFork, p.OnExec, p.OnCgroup, p.OnSignal, p.OnSysExit}
-	if options.Families.Has(event.Sockets) {
-		p.hooks = append(p.hooks, p.OnTcp)
+	hooks = append([]string{traceProgOnExit, traceProgOnFork, traceProgOnExec, traceProgOnCgroup, traceProgOnSignal}, hooks...)
+	if families.Has(event.Sockets) {
+		hooks = append(hooks, traceProgOnTcp)
 	}
-	if err := p.attach(); err != nil {
+
+	p := &probes{attachment: attachment}
+	if p.rest, err = ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: types}); err != nil {
+		return nil, err
+	}
+	for _, name := range hooks {
+		p.hooks = append(p.hooks, p.rest.Programs[name])
+	}
+	if err := errors.Join(p.rest.Assign(&p.traceMaps), p.rest.Assign(&p.traceVariables), p.attach()); err != nil {
 		p.close()
-		return nil, loadError(err)
+		return nil, err
 	}
 	return p, nil
 }
@@ -88,11 +121,11 @@ func (p *probes) attach() (err error) {
 		}
 		p.links = append(p.links, l)
 	}
-	if p.processes, err = link.AttachIter(link.IterOptions{Program: p.CensusProcesses}); err != nil {
+	if p.processes, err = link.AttachIter(link.IterOptions{Program: p.rest.Programs[traceProgCensusProcesses]}); err != nil {
 		return err
 	}
 	p.links = append(p.links, p.processes)
-	if p.fds, err = link.AttachIter(link.IterOptions{Program: p.CensusFds}); err != nil {
+	if p.fds, err = link.AttachIter(link.IterOptions{Program: p.rest.Programs[traceProgCensusFds]}); err != nil {
 		return err
 	}
 	p.links = append(p.links, p.fds)
@@ -109,6 +142,7 @@ func (p *probes) close() {
 	}
 	detached.Wait()
 	_ = p.Close()
+	p.rest.Close()
 }
 
 // iterate runs an iterator and returns the structs that it wrote.

@@ -18,7 +18,9 @@ type lossWatch struct {
 	missed         uint64
 }
 
-var lossPlaces = [traceLossLOSSES]string{traceLossLOSS_RING_FULL: "ring", traceLossLOSS_TRACED_FULL: "traced_set"}
+var lossPlaces = [traceLossLOSSES]string{
+	traceLossLOSS_RING_FULL: "ring", traceLossLOSS_TRACED_FULL: "traced_set", traceLossLOSS_REENTRY: "reentry",
+}
 
 // check returns what was lost since the last call.
 func (w *lossWatch) check(now time.Time) (losses []*event.Lost) {
@@ -34,7 +36,7 @@ func (w *lossWatch) check(now time.Time) (losses []*event.Lost) {
 		note(lossPlaces[i], &w.dropped[i], total, w.checked)
 	}
 	if w.checked = now; now.Sub(w.asked) >= missesEvery {
-		note("reentry", &w.missed, w.misses(), w.asked)
+		note(lossPlaces[traceLossLOSS_REENTRY], &w.missed, w.misses(), w.asked)
 		w.asked = now
 	}
 	return losses

@@ -26,6 +26,17 @@ const (
 type Options struct {
 	Families  event.Families
 	Selectors []selector.Selector
+	// Attachment, if empty, is the cheapest that the kernel permits.
+	Attachment Attachment
+	// RingSize, unless 0, is a power of two, in bytes.
+	RingSize uint32
+}
+
+func (o Options) attachments() []Attachment {
+	if o.Attachment != "" {
+		return []Attachment{o.Attachment}
+	}
+	return []Attachment{Fexit, SysExit}
 }
 
 // Source traces agents on the running kernel.
@@ -71,6 +82,9 @@ func Open(options Options) (_ *Source, err error) {
 	}
 	return s, nil
 }
+
+// Attachment names the way that system calls are seen.
+func (s *Source) Attachment() string { return string(s.probes.attachment) }
 
 // Launch makes an agent of the process that start forks, from before its exec.
 func (s *Source) Launch(start func() (pid int, err error)) error {

@@ -104,6 +104,7 @@ type traceDraft struct {
 	_         structs.HostLayout
 	Size      uint32
 	Truncated uint32
+	Claims    uint64
 	Key       traceSelectorKey
 	Data      [24576]uint8
 }
@@ -191,6 +192,20 @@ type traceHandler struct {
 	Form uint8
 }
 
+type traceHandlers struct {
+	_      structs.HostLayout
+	Native struct {
+		_    structs.HostLayout
+		Op   uint8
+		Form uint8
+	}
+	Compat struct {
+		_    structs.HostLayout
+		Op   uint8
+		Form uint8
+	}
+}
+
 type traceHeader struct {
 	_       structs.HostLayout
 	Time    uint64
@@ -239,7 +254,8 @@ type traceLoss uint32
 const (
 	traceLossLOSS_RING_FULL   traceLoss = 0
 	traceLossLOSS_TRACED_FULL traceLoss = 1
-	traceLossLOSSES           traceLoss = 2
+	traceLossLOSS_REENTRY     traceLoss = 2
+	traceLossLOSSES           traceLoss = 3
 )
 
 type traceOp uint32
@@ -373,6 +389,7 @@ type traceSocketRecord struct {
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
 	traceMapAttempts               = "attempts"
+	traceMapBehindGate             = "behind_gate"
 	traceMapDrafts                 = "drafts"
 	traceMapMissing                = "missing"
 	traceMapRing                   = "ring"
@@ -381,9 +398,11 @@ const (
 	traceMapWanted                 = "wanted"
 	traceProgCensusFds             = "census_fds"
 	traceProgCensusProcesses       = "census_processes"
+	traceProgFexitGate             = "fexit_gate"
 	traceProgOnCgroup              = "on_cgroup"
 	traceProgOnExec                = "on_exec"
 	traceProgOnExit                = "on_exit"
+	traceProgOnFexit               = "on_fexit"
 	traceProgOnFork                = "on_fork"
 	traceProgOnSignal              = "on_signal"
 	traceProgOnSysExit             = "on_sys_exit"
@@ -469,9 +488,11 @@ type traceSpecs struct {
 type traceProgramSpecs struct {
 	CensusFds       *ebpf.ProgramSpec `ebpf:"census_fds"`
 	CensusProcesses *ebpf.ProgramSpec `ebpf:"census_processes"`
+	FexitGate       *ebpf.ProgramSpec `ebpf:"fexit_gate"`
 	OnCgroup        *ebpf.ProgramSpec `ebpf:"on_cgroup"`
 	OnExec          *ebpf.ProgramSpec `ebpf:"on_exec"`
 	OnExit          *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFexit         *ebpf.ProgramSpec `ebpf:"on_fexit"`
 	OnFork          *ebpf.ProgramSpec `ebpf:"on_fork"`
 	OnSignal        *ebpf.ProgramSpec `ebpf:"on_signal"`
 	OnSysExit       *ebpf.ProgramSpec `ebpf:"on_sys_exit"`
@@ -482,13 +503,14 @@ type traceProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type traceMapSpecs struct {
-	Attempts  *ebpf.MapSpec `ebpf:"attempts"`
-	Drafts    *ebpf.MapSpec `ebpf:"drafts"`
-	Missing   *ebpf.MapSpec `ebpf:"missing"`
-	Ring      *ebpf.MapSpec `ebpf:"ring"`
-	Selectors *ebpf.MapSpec `ebpf:"selectors"`
-	Traced    *ebpf.MapSpec `ebpf:"traced"`
-	Wanted    *ebpf.MapSpec `ebpf:"wanted"`
+	Attempts   *ebpf.MapSpec `ebpf:"attempts"`
+	BehindGate *ebpf.MapSpec `ebpf:"behind_gate"`
+	Drafts     *ebpf.MapSpec `ebpf:"drafts"`
+	Missing    *ebpf.MapSpec `ebpf:"missing"`
+	Ring       *ebpf.MapSpec `ebpf:"ring"`
+	Selectors  *ebpf.MapSpec `ebpf:"selectors"`
+	Traced     *ebpf.MapSpec `ebpf:"traced"`
+	Wanted     *ebpf.MapSpec `ebpf:"wanted"`
 }
 
 // traceVariableSpecs contains global variables before they are loaded into the kernel.
@@ -552,18 +574,20 @@ func (o *traceObjects) Close() error {
 //
 // It can be passed to loadTraceObjects or ebpf.CollectionSpec.LoadAndAssign.
 type traceMaps struct {
-	Attempts  *ebpf.Map `ebpf:"attempts"`
-	Drafts    *ebpf.Map `ebpf:"drafts"`
-	Missing   *ebpf.Map `ebpf:"missing"`
-	Ring      *ebpf.Map `ebpf:"ring"`
-	Selectors *ebpf.Map `ebpf:"selectors"`
-	Traced    *ebpf.Map `ebpf:"traced"`
-	Wanted    *ebpf.Map `ebpf:"wanted"`
+	Attempts   *ebpf.Map `ebpf:"attempts"`
+	BehindGate *ebpf.Map `ebpf:"behind_gate"`
+	Drafts     *ebpf.Map `ebpf:"drafts"`
+	Missing    *ebpf.Map `ebpf:"missing"`
+	Ring       *ebpf.Map `ebpf:"ring"`
+	Selectors  *ebpf.Map `ebpf:"selectors"`
+	Traced     *ebpf.Map `ebpf:"traced"`
+	Wanted     *ebpf.Map `ebpf:"wanted"`
 }
 
 func (m *traceMaps) Close() error {
 	return _TraceClose(
 		m.Attempts,
+		m.BehindGate,
 		m.Drafts,
 		m.Missing,
 		m.Ring,
@@ -620,9 +644,11 @@ type traceVariables struct {
 type tracePrograms struct {
 	CensusFds       *ebpf.Program `ebpf:"census_fds"`
 	CensusProcesses *ebpf.Program `ebpf:"census_processes"`
+	FexitGate       *ebpf.Program `ebpf:"fexit_gate"`
 	OnCgroup        *ebpf.Program `ebpf:"on_cgroup"`
 	OnExec          *ebpf.Program `ebpf:"on_exec"`
 	OnExit          *ebpf.Program `ebpf:"on_exit"`
+	OnFexit         *ebpf.Program `ebpf:"on_fexit"`
 	OnFork          *ebpf.Program `ebpf:"on_fork"`
 	OnSignal        *ebpf.Program `ebpf:"on_signal"`
 	OnSysExit       *ebpf.Program `ebpf:"on_sys_exit"`
@@ -633,9 +659,11 @@ func (p *tracePrograms) Close() error {
 	return _TraceClose(
 		p.CensusFds,
 		p.CensusProcesses,
+		p.FexitGate,
 		p.OnCgroup,
 		p.OnExec,
 		p.OnExit,
+		p.OnFexit,
 		p.OnFork,
 		p.OnSignal,
 		p.OnSysExit,

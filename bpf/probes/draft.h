@@ -19,6 +19,7 @@ struct draft {
 	// Kept here, not in a register, so that every round of a loop looks the same to the verifier.
 	u32 size;
 	u32 truncated;
+	u64 claims;
 	struct selector_key key;
 	u8 data[DRAFT_LAST_OFFSET + DRAFT_CHUNK];
 };
@@ -33,6 +34,18 @@ struct {
 static __always_inline struct draft *draft_of(u32 drafter)
 {
 	return bpf_map_lookup_elem(&drafts, &drafter);
+}
+
+// claim reports whether nothing else on this CPU is using the draft. Either way, release must follow.
+static __always_inline bool claim(struct draft *draft)
+{
+	__sync_fetch_and_add(&draft->claims, 1); // its result needs Linux 5.12
+	return *(volatile u64 *)&draft->claims == 1;
+}
+
+static __always_inline void release(struct draft *draft)
+{
+	__sync_fetch_and_add(&draft->claims, -1);
 }
 
 // begin starts a draft with a zeroed fixed part.

@@ -8,7 +8,7 @@ struct {
 	__uint(max_entries, 4 << 20);
 } ring SEC(".maps");
 
-enum loss { LOSS_RING_FULL, LOSS_TRACED_FULL, LOSSES };
+enum loss { LOSS_RING_FULL, LOSS_TRACED_FULL, LOSS_REENTRY, LOSSES };
 
 u64 losses[LOSSES];
 

@@ -5,8 +5,8 @@
 #include "on_exec.c"
 #include "on_exit.c"
 #include "on_fork.c"
+#include "on_return.c"
 #include "on_signal.c"
-#include "on_sys_exit.c"
 #include "on_tcp.c"
 
 // The inspector's records are among these, since they share parts with the rest.

@@ -45,6 +45,9 @@ func checkProbes(ctx context.Context, families event.Families) (checks []check) 
 		return []check{{subject: "probes", verdict: broken, found: err.Error()}} // a source's errors hold their remedies
 	}
 	defer source.Close()
+	if source, is := source.(attacher); is {
+		checks = append(checks, check{"attachment", works, "sees system calls by " + source.Attachment(), ""})
+	}
 	result, err := tracePatient(ctx, source)
 	if err != nil {
 		return []check{{subject: "probes", verdict: broken, found: err.Error()}}

@@ -21,6 +21,9 @@ type liveSource interface {
 	Close()
 }
 
+// attacher is a liveSource that has more than one way to see system calls.
+type attacher interface{ Attachment() string }
+
 // inspector looks at this platform's processes. Each source_GOOS.go has an openInspector that returns one.
 type inspector interface {
 	event.Inspector

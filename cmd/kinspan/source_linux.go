@@ -1,13 +1,46 @@
 package main
 
 import (
+	"fmt"
+	"math/bits"
+	"os"
+
 	"github.com/kinspan/kinspan/bpf"
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/selector"
 )
 
+const attachVariable, ringVariable, maxRingSize = "KINSPAN_ATTACH", "KINSPAN_RING_SIZE", 1 << 30
+
 func openSource(families event.Families, selectors []selector.Selector) (liveSource, error) {
-	return bpf.Open(bpf.Options{Families: families, Selectors: selectors})
+	attachment, err := chosenAttachment(os.Getenv(attachVariable))
+	if err != nil {
+		return nil, err
+	}
+	ringSize, err := chosenRingSize(os.Getenv(ringVariable))
+	if err != nil {
+		return nil, err
+	}
+	return bpf.Open(bpf.Options{Families: families, Selectors: selectors, Attachment: attachment, RingSize: ringSize})
+}
+
+func chosenAttachment(value string) (bpf.Attachment, error) {
+	switch attachment := bpf.Attachment(value); attachment {
+	case "", bpf.Fexit, bpf.SysExit:
+		return attachment, nil
+	}
+	return "", fmt.Errorf("%s=%q: give %s or %s, or leave it unset", attachVariable, value, bpf.Fexit, bpf.SysExit)
+}
+
+func chosenRingSize(value string) (uint32, error) {
+	var size sizeFlag
+	if value == "" {
+		return 0, nil
+	}
+	if least := sizeFlag(os.Getpagesize()); size.Set(value) != nil || size < least || size > maxRingSize || bits.OnesCount64(uint64(size)) != 1 {
+		return 0, fmt.Errorf("%s=%q: give a power of two from %v to 1GiB, such as 16MiB", ringVariable, value, &least)
+	}
+	return uint32(size), nil
 }
 
 func openInspector() (inspector, error) { return bpf.OpenInspector() }

@@ -83,6 +83,9 @@ func watch(ctx context.Context, flags *watchFlags, boss supervisor) error {
 	go reloadOn(running, reloads, agents, flags, log)
 
 	ready := log.Info().Str("version", releaseName()).Stringer("probes", &flags.probes)
+	if source, is := s.source.(attacher); is {
+		ready.Str("attachment", source.Attachment())
+	}
 	if s.metrics != nil {
 		ready.Str("metrics", s.metrics.Address())
 	}

@@ -1,14 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// sys_exit fires for every system call on the host, so it rejects by number
-// before it does anything else. A return has both the arguments and the
-// result, and the kernel has just paged in whatever they point to.
+// From a system call's number to its handler.
+#pragma once
 #include "call.h"
 
 enum { MAX_CALLS = 512, MAX_SOCKETCALLS = 32 };
 
 // User space fills these in for the architecture and the families that are wanted.
-const volatile struct { struct handler native, compat; } handlers[MAX_CALLS];
+const volatile struct handlers { struct handler native, compat; } handlers[MAX_CALLS];
 const volatile u8 socketcall_ops[MAX_SOCKETCALLS];
+
+static __always_inline const volatile struct handlers *handlers_of(void *regs)
+{
+	return &handlers[at_most(call_number(regs), MAX_CALLS - 1)];
+}
+
+static __always_inline bool is_out_of_fds(long ret)
+{
+	return ret == -EMFILE || ret == -ENFILE;
+}
+
+// is_of_interest is true of a number that either word size has a handler for, which takes no helper to tell.
+static __always_inline bool is_of_interest(void *regs, long ret)
+{
+	const volatile struct handlers *both = handlers_of(regs);
+
+	return both->native.op || both->compat.op || is_out_of_fds(ret);
+}
 
 // i386 programs make their socket calls through one, with the arguments in an array.
 static __always_inline enum op unpack_socketcall(struct call *call)
@@ -20,35 +37,23 @@ static __always_inline enum op unpack_socketcall(struct call *call)
 	return socketcall_ops[which];
 }
 
-SEC("tp_btf/sys_exit")
-int on_sys_exit(u64 *ctx)
+static __always_inline void dispatch(struct process *process, void *regs, long ret)
 {
-	void *regs = (void *)ctx[0];
-	long ret = ctx[1];
-	u64 number = at_most(call_number(regs), MAX_CALLS - 1);
-	bool out_of_fds = ret == -EMFILE || ret == -ENFILE;
 	const volatile struct handler *handler;
-	struct process *process;
 	struct call call;
 	enum op op;
 
-	if (!handlers[number].native.op && !handlers[number].compat.op && !out_of_fds)
-		return 0;
-	process = find(current_tgid());
-	if (!process)
-		return 0;
-	if (out_of_fds)
+	if (is_out_of_fds(ret))
 		handle_out_of_fds(process, ret);
 
 	call.is_32_bit = in_32_bit_call();
-	handler = call.is_32_bit ? &handlers[number].compat : &handlers[number].native;
+	handler = call.is_32_bit ? &handlers_of(regs)->compat : &handlers_of(regs)->native;
 	op = handler->op;
 	if (op == OP_NONE)
-		return 0;
+		return;
 	call.ret = ret;
 	read_args(regs, &call);
 	if (op == OP_SOCKETCALL)
 		op = unpack_socketcall(&call);
 	handle_call(process, op, handler->form, &call);
-	return 0;
 }

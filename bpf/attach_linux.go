@@ -1,0 +1,124 @@
+package bpf
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/btf"
+
+	"github.com/kinspan/kinspan/collector/event"
+)
+
+// Attachment is a way to see system calls return.
+type Attachment string
+
+// Fexit hooks only the calls that are wanted. SysExit sees every call on the host, and any kernel permits it.
+const (
+	Fexit   Attachment = "fexit"
+	SysExit Attachment = "sys_exit"
+)
+
+// arrange leaves in spec the programs of this attachment, and returns the names of those to attach.
+func (a Attachment) arrange(spec *ebpf.CollectionSpec, families event.Families, types *btf.Cache) ([]string, error) {
+	defer delete(spec.Programs, traceProgFexitGate)
+	defer delete(spec.Programs, traceProgOnFexit)
+	if a == SysExit {
+		return []string{traceProgOnSysExit}, nil
+	}
+	delete(spec.Programs, traceProgOnSysExit)
+
+	kernel, err := types.Kernel()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := entryPoints(kernel, families)
+	if err != nil {
+		return nil, err
+	}
+	var gates []string
+	for _, entry := range entries {
+		prototype, err := kernel.TypeID(entry.Type)
+		if err != nil {
+			return nil, err
+		}
+		addGate(spec, entry.Name, prototype)
+		gates = append(gates, entry.Name)
+	}
+	return gates, tryFexit(gates[0], types)
+}
+
+// addGate adds a gate for an entry point. A tail call must stay within one prototype,
+// and these differ in the name of their parameter, so each gets its own copy of the handlers.
+func addGate(spec *ebpf.CollectionSpec, entry string, prototype btf.TypeID) {
+	shared := fmt.Sprint(traceMapBehindGate, prototype)
+	if spec.Maps[shared] == nil {
+		handlers, slot := spec.Programs[traceProgOnFexit].Copy(), spec.Maps[traceMapBehindGate].Copy()
+		handlers.AttachTo, slot.Contents = entry, []ebpf.MapKV{{Key: uint32(0), Value: shared}}
+		spec.Programs[shared], spec.Maps[shared] = handlers, slot
+	}
+	gate := spec.Programs[traceProgFexitGate].Copy()
+	for i, instruction := range gate.Instructions {
+		if instruction.Reference() == traceMapBehindGate {
+			gate.Instructions[i] = instruction.WithReference(shared)
+		}
+	}
+	gate.AttachTo, spec.Programs[entry] = entry, gate
+}
+
+// entryPoints finds the kernel's function for each wanted call.
+func entryPoints(kernel *btf.Spec, families event.Families) (entries []*btf.Func, err error) {
+	runs32Bit := findEntry(kernel, compatPrefix+"compat_sys_execve") != nil
+	for _, group := range []struct {
+		prefix   string
+		calls    []call
+		required bool
+	}{
+		{nativePrefix, slices.Concat(commonCalls, legacyCalls), true},
+		{nativePrefix, slices.Concat(recentCalls, openingCalls), false},
+		{compatPrefix, compatCalls, runs32Bit},
+		{compatPrefix, recentCalls, false},
+	} {
+		for _, c := range group.calls {
+			name := group.prefix + c.entry
+			if !c.op.serves(families) || slices.ContainsFunc(entries, func(f *btf.Func) bool { return f.Name == name }) {
+				continue
+			}
+			if entry := findEntry(kernel, name); entry != nil {
+				entries = append(entries, entry)
+			} else if group.required {
+				return nil, fmt.Errorf("the kernel's BTF has no %s", name)
+			}
+		}
+	}
+	return entries, nil
+}
+
+// findEntry returns nil if there is no such function. A call that can be configured out may
+// be described twice, once for its weak stand-in. The loader refuses a name that is ambiguous,
+// though the kernel resolves both to one address, so the twin is hidden from it.
+func findEntry(kernel *btf.Spec, name string) (entry *btf.Func) {
+	named, _ := kernel.AnyTypesByName(name)
+	for _, typ := range named {
+		if function, is := typ.(*btf.Func); is {
+			if entry != nil {
+				entry.Name = ""
+			}
+			entry = function
+		}
+	}
+	return entry
+}
+
+// tryFexit learns of a refusal before the real programs have been verified in vain.
+func tryFexit(entry string, types *btf.Cache) error {
+	empty, err := ebpf.NewCollectionWithOptions(&ebpf.CollectionSpec{Programs: map[string]*ebpf.ProgramSpec{"empty": {
+		Type: ebpf.Tracing, AttachType: ebpf.AttachTraceFExit, AttachTo: entry, License: "Dual BSD/GPL",
+		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
+	}}}, ebpf.CollectionOptions{Cache: types})
+	if err == nil {
+		empty.Close()
+	}
+	return err
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// System calls are seen as they return: then there are both the arguments and
+// the result, and the kernel has just paged in whatever they point to. There
+// are two ways to attach, and both get the registers and the result.
+#include "dispatch.h"
+
+// sys_exit fires for every system call on the host, so it rejects by number
+// before it does anything else.
+SEC("tp_btf/sys_exit")
+int on_sys_exit(u64 *ctx)
+{
+	struct process *process = is_of_interest((void *)ctx[0], ctx[1]) ? find(current_tgid()) : NULL;
+
+	if (process)
+		dispatch(process, (void *)ctx[0], ctx[1]);
+	return 0;
+}
+
+// An fexit program is loaded, and so verified, once for each function that it
+// is attached to. So each call gets only a gate, and the gates share the rest.
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, u32);
+	__type(value, u32);
+} behind_gate SEC(".maps");
+
+SEC("fexit")
+int fexit_gate(u64 *ctx)
+{
+	if (find(current_tgid()))
+		bpf_tail_call(ctx, &behind_gate, 0);
+	return 0;
+}
+
+SEC("fexit")
+int on_fexit(u64 *ctx)
+{
+	struct process *process = find(current_tgid());
+	struct draft *draft = draft_of(BY_CALL);
+
+	if (!process || !draft)
+		return 0;
+	// The kernel keeps a task from preempting another in the same gate, but not in a different one.
+	if (claim(draft))
+		dispatch(process, (void *)ctx[0], ctx[1]);
+	else
+		count_loss(LOSS_REENTRY);
+	release(draft);
+	return 0;
+}
