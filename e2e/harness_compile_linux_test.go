@@ -2,13 +2,18 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 )
 
 // compile builds a C program in the sandbox, for what Go can't act out.
 func (box *sandbox) compile(name, source string, flags ...string) string {
 	box.t.Helper()
+	if built := os.Getenv("KINSPAN_COMPILED"); built != "" {
+		return copyFile(box.t, filepath.Join(built, name), box.path(name))
+	}
 	gcc := needTool(box.t, "gcc")
 	build := func(source string) *process {
 		cmd := exec.Command(gcc, append([]string{"-pthread", "-xc", "-", "-o", box.path(name)}, flags...)...)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/kinspan/kinspan/collector/span"
@@ -36,8 +35,7 @@ func TestLossIsCountedLoggedMarkedAndOvercome(t *testing.T) {
 	before := agent.do("exit 1")
 	w.awaitSpans("the job before", func(all spans) spans { return all.ofPID(before) })
 
-	w.signal(unix.SIGSTOP)
-	w.await("the collector to stop", func() bool { return must(must(procfs.NewProc(w.pid)).Stat()).State == "T" })
+	w.freeze()
 	flooding := agent.do("exec " + strings.Join(flooder.argv(), " ") + " >flood")
 	truth := flooder.truth(t, readFile(t, box.path("flood")))
 	w.signal(unix.SIGCONT)

@@ -40,7 +40,7 @@ type trial struct {
 }
 
 func checkProbes(ctx context.Context, families event.Families) (checks []check) {
-	source, err := openSource(families, nil)
+	source, err := openSource(sourceRequest{families: families})
 	if err != nil {
 		return []check{{subject: "probes", verdict: broken, found: err.Error()}} // a source's errors hold their remedies
 	}

@@ -62,7 +62,7 @@ func run(ctx context.Context, flags *runFlags, args []string) error {
 		return err
 	}
 
-	s, err := openSession(ctx, &flags.traceFlags, nil, commandLog(), jsonl.Create)
+	s, err := openSession(ctx, &flags.traceFlags, sourceRequest{oneCommand: true}, commandLog(), jsonl.Create)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func run(ctx context.Context, flags *runFlags, args []string) error {
 
 	flushing, stopFlushing := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stopFlushing()
-	s.destinations.close(flushing)
+	s.end(flushing)
 	if err != nil {
 		return err
 	}

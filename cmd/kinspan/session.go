@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"sync"
 
 	"github.com/rs/zerolog"
 
@@ -19,6 +20,14 @@ type liveSource interface {
 	// Launch makes an agent of the process that start creates. It is called before Run.
 	Launch(start func() (pid int, err error)) error
 	Close()
+}
+
+// sourceRequest is what a liveSource is opened for.
+type sourceRequest struct {
+	families  event.Families
+	selectors []selector.Selector
+	// oneCommand is set for run.
+	oneCommand bool
 }
 
 // attacher is a liveSource that has more than one way to see system calls.
@@ -42,7 +51,7 @@ type session struct {
 }
 
 // openSession finds every mistake that it can before anything is traced or run.
-func openSession(ctx context.Context, flags *traceFlags, selectors []selector.Selector, log zerolog.Logger,
+func openSession(ctx context.Context, flags *traceFlags, request sourceRequest, log zerolog.Logger,
 	openFile func(string) (*jsonl.Writer, error),
 ) (s *session, err error) {
 	s = &session{destinations: destinations{log: log}}
@@ -54,7 +63,8 @@ func openSession(ctx context.Context, flags *traceFlags, selectors []selector.Se
 	if s.metrics, err = flags.serveMetrics(); err != nil {
 		return nil, err
 	}
-	if s.source, err = openSource(event.Families(flags.probes), selectors); err != nil {
+	request.families = event.Families(flags.probes)
+	if s.source, err = openSource(request); err != nil {
 		return nil, err
 	}
 	if s.inspector, err = openInspector(); err != nil {
@@ -71,7 +81,6 @@ func openSession(ctx context.Context, flags *traceFlags, selectors []selector.Se
 
 // collect traces until ctx is done.
 func (s *session) collect(ctx context.Context) error {
-	defer s.close()
 	if s.metrics != nil {
 		defer s.metrics.Stopping()
 	}
@@ -86,6 +95,14 @@ func (s *session) report(stats *collector.Stats) {
 	if s.alive != nil {
 		s.alive()
 	}
+}
+
+// end flushes the destinations, which must not wait for the probes to detach.
+func (s *session) end(ctx context.Context) {
+	var closed sync.WaitGroup
+	closed.Go(s.close)
+	s.destinations.close(ctx)
+	closed.Wait()
 }
 
 func (s *session) close() {

@@ -6,22 +6,24 @@ import (
 	"os"
 
 	"github.com/kinspan/kinspan/bpf"
-	"github.com/kinspan/kinspan/collector/event"
-	"github.com/kinspan/kinspan/collector/selector"
 )
 
 const attachVariable, ringVariable, maxRingSize = "KINSPAN_ATTACH", "KINSPAN_RING_SIZE", 1 << 30
 
-func openSource(families event.Families, selectors []selector.Selector) (liveSource, error) {
+func openSource(request sourceRequest) (liveSource, error) {
 	attachment, err := chosenAttachment(os.Getenv(attachVariable))
 	if err != nil {
 		return nil, err
+	}
+	// The kernel takes down fexit's hooks one at a time, and a command's caller would wait for that.
+	if attachment == "" && request.oneCommand {
+		attachment = bpf.SysExit
 	}
 	ringSize, err := chosenRingSize(os.Getenv(ringVariable))
 	if err != nil {
 		return nil, err
 	}
-	return bpf.Open(bpf.Options{Families: families, Selectors: selectors, Attachment: attachment, RingSize: ringSize})
+	return bpf.Open(bpf.Options{Families: request.families, Selectors: request.selectors, Attachment: attachment, RingSize: ringSize})
 }
 
 func chosenAttachment(value string) (bpf.Attachment, error) {

@@ -5,12 +5,9 @@ package main
 import (
 	"fmt"
 	"runtime"
-
-	"github.com/kinspan/kinspan/collector/event"
-	"github.com/kinspan/kinspan/collector/selector"
 )
 
-func openSource(event.Families, []selector.Selector) (liveSource, error) {
+func openSource(sourceRequest) (liveSource, error) {
 	return nil, fmt.Errorf("there is no tracer for %s: 'kinspan show' and 'kinspan replay' work here", runtime.GOOS)
 }
 

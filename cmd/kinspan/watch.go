@@ -66,7 +66,7 @@ func watch(ctx context.Context, flags *watchFlags, boss supervisor) error {
 	}
 
 	log := boss.log()
-	s, err := openSession(ctx, &flags.traceFlags, flags.allSelectors(), log, jsonl.Append)
+	s, err := openSession(ctx, &flags.traceFlags, sourceRequest{selectors: flags.allSelectors()}, log, jsonl.Append)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func watch(ctx context.Context, flags *watchFlags, boss supervisor) error {
 	agents, can := s.source.(reselecter)
 	if !can {
 		relay := newRelay(s.source, func(selectors []selector.Selector) (liveSource, error) {
-			return openSource(event.Families(flags.probes), selectors)
+			return openSource(sourceRequest{families: event.Families(flags.probes), selectors: selectors})
 		})
 		s.source, agents = relay, relay
 	}
@@ -96,6 +96,6 @@ func watch(ctx context.Context, flags *watchFlags, boss supervisor) error {
 	err = s.collect(running)
 	boss.stopping()
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // a second signal ends it at once
-	s.destinations.close(context.WithoutCancel(ctx))
+	s.end(context.WithoutCancel(ctx))
 	return err
 }
