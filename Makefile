@@ -65,8 +65,9 @@ reference: ## Write docs/reference from the code
 check-generated: ## Fail unless the committed BPF objects match their source
 	scripts/check-generated env $(GENERATE)
 
-bench: bin/kinspan bin/bench bin/storm ## Time a storm of jobs untraced, under kinspan and under bpftrace (root)
+bench: bin/kinspan bin/bench bin/storm bin/crowd ## Measure what docs/performance.md reports (root)
 	$(call as-root,bin/bench $(BENCHFLAGS))
+	$(GO) test -run '^$$' -bench Pipeline -cpu 1 -count 5 ./collector
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist
@@ -88,8 +89,10 @@ bin/kinspan bin/demo-agent bin/bench:
 endif
 
 bin/storm: bench/storm/storm.c
+bin/crowd: e2e/testdata/crowd.c
+bin/storm bin/crowd:
 	@mkdir -p bin
-	$(CC) -O2 -Wall -o $@ $<
+	$(CC) -O2 -Wall -o $@ $^
 
 define as-root
 @if [ "$$(id -u)" != 0 ]; then \

@@ -44,14 +44,23 @@ func TestVerifyBpftrace(t *testing.T) {
 	}
 }
 
-func TestReport(t *testing.T) {
-	var out strings.Builder
-	err := report(&out, []result{
-		{"untraced", []sample{{loop: 9}, {loop: 1}, {loop: 2}}},
-		{"kinspan", []sample{{loop: 4, startStop: 1, peakMB: 50}, {loop: 2, startStop: 2, peakMB: 40}}},
+func TestStormRows(t *testing.T) {
+	rows := stormRows([]arm{{name: "untraced"}, {name: "kinspan"}}, [][]sample{
+		{{loop: 9}, {loop: 1}, {loop: 2}},
+		{{loop: 4, startStop: 1, peakMB: 50}, {loop: 2, startStop: 2, peakMB: 40}},
 	})
-	const want = "untraced 2.000 s 1.000 to 9.000 1.00 - - kinspan 3.000 s 2.000 to 4.000 1.50 1.50 s 50 MB"
-	if got := strings.Join(strings.Fields(out.String()), " "); err != nil || !strings.HasSuffix(got, want) {
-		t.Errorf("got %q, %v; want it to end in %q", got, err, want)
+	if want := "kinspan\t3.000 (2.000 to 4.000)\t1.50\t1.50\t50"; rows[2] != want {
+		t.Errorf("got %q, want %q", rows[2], want)
+	}
+}
+
+func TestInterleaveTurnsTheOrder(t *testing.T) {
+	var order string
+	samples, err := interleave(2, []string{"a", "b", "c"}, func(arm string) (string, error) {
+		order += arm
+		return arm, nil
+	})
+	if err != nil || order != "abcbca" || strings.Join(samples[1], "") != "bb" {
+		t.Errorf("got the order %q and the samples %q, %v", order, samples, err)
 	}
 }

@@ -1,7 +1,7 @@
 //go:build linux
 
-// Command bench times a storm of short jobs untraced, under kinspan and under
-// bpftrace. It fails if kinspan's trace misses any job. Run it with make bench.
+// Command bench measures what kinspan costs a host, a table for each question.
+// It fails if a trace misses anything. Run it with make bench.
 package main
 
 import (
@@ -9,54 +9,53 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
+	"slices"
+	"strings"
+	"time"
 )
 
 type settings struct {
-	kinspan, storm string
-	jobs, rounds   int
+	kinspan, storm, crowd string
+	jobs, rounds          int
+	idle                  time.Duration
 }
+
+var (
+	order = []string{"storm", "probes", "syscall", "ready", "memory", "idle", "growth"}
+	parts = map[string]func(settings) error{
+		"storm": benchStorm, "probes": benchProbes, "syscall": benchSyscall, "ready": benchReady,
+		"memory": benchMemory, "idle": benchIdle, "growth": benchGrowth,
+	}
+)
 
 func main() {
 	var s settings
 	flag.StringVar(&s.kinspan, "kinspan", "bin/kinspan", "the `program` to measure")
-	flag.StringVar(&s.storm, "storm", "bin/storm", "the workload `program`")
+	flag.StringVar(&s.storm, "storm", "bin/storm", "the `program` that runs short jobs")
+	flag.StringVar(&s.crowd, "crowd", "bin/crowd", "the `program` that grows large")
 	flag.IntVar(&s.jobs, "jobs", 2000, "jobs in a storm")
-	flag.IntVar(&s.rounds, "rounds", 7, "storms under each tracer")
+	flag.IntVar(&s.rounds, "rounds", 11, "rounds of each quick measurement")
+	flag.DurationVar(&s.idle, "idle", 2*time.Minute, "how long to watch an idle agent")
+	only := flag.String("only", strings.Join(order, ","), "the `parts` to run")
 	flag.Parse()
-	if err := run(s); err != nil {
+	if err := run(s, strings.Split(*only, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(s settings) error {
-	if s.jobs < 1 || s.rounds < 1 {
-		return errors.New("-jobs and -rounds must be at least 1")
+func run(s settings, chosen []string) error {
+	if s.jobs < 2 || s.rounds < 1 {
+		return errors.New("-jobs must be at least 2, and -rounds at least 1")
 	}
-	arms := []arm{untraced(s), underKinspan(s)}
-	if _, err := exec.LookPath("bpftrace"); err == nil {
-		arms = append(arms, underBpftrace(s))
-	} else {
-		fmt.Println("bpftrace is not on PATH, so it is left out.")
+	if slices.ContainsFunc(chosen, func(name string) bool { return parts[name] == nil }) {
+		return fmt.Errorf("-only takes some of %s", strings.Join(order, ","))
 	}
-
-	results := make([]result, len(arms))
-	for round := range s.rounds {
-		// The order turns, so that neither drift nor a tracer's aftermath falls on one arm.
-		for turn := range arms {
-			i := (round + turn) % len(arms)
-			sample, err := measure(arms[i])
-			if err != nil {
-				return fmt.Errorf("%s, round %d: %w", arms[i].name, round+1, err)
-			}
-			results[i] = result{arms[i].name, append(results[i].samples, sample)}
+	for _, name := range chosen {
+		if err := parts[name](s); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
+		fmt.Println()
 	}
-	fmt.Printf("%d jobs, median of %d interleaved rounds\n\n", s.jobs, s.rounds)
-	if err := report(os.Stdout, results); err != nil {
-		return err
-	}
-	fmt.Printf("\nEvery kinspan trace had all %d processes and %[1]d pipes, and no lost event.\n", s.jobs)
 	return nil
 }

@@ -4,37 +4,50 @@ package main
 
 import (
 	"fmt"
-	"io"
+	"os"
 	"slices"
 	"text/tabwriter"
 )
 
-type result struct {
-	name    string
-	samples []sample
+// interleave measures each arm once a round. The order turns, so that neither drift nor a tracer's aftermath falls on one arm.
+func interleave[Arm, Sample any](rounds int, arms []Arm, measure func(Arm) (Sample, error)) ([][]Sample, error) {
+	samples := make([][]Sample, len(arms))
+	for round := range rounds {
+		for turn := range arms {
+			i := (round + turn) % len(arms)
+			sample, err := measure(arms[i])
+			if err != nil {
+				return nil, fmt.Errorf("round %d: %w", round+1, err)
+			}
+			samples[i] = append(samples[i], sample)
+		}
+	}
+	return samples, nil
 }
 
-// report takes the first result as the untraced one.
-func report(out io.Writer, results []result) error {
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\tloop\tleast to most\tratio\tstart and stop\tpeak RSS")
-	var baseline float64
-	for i, r := range results {
-		var loops, startStops, peaks []float64
-		for _, s := range r.samples {
-			loops, startStops, peaks = append(loops, s.loop), append(startStops, s.startStop), append(peaks, s.peakMB)
-		}
-		cost := fmt.Sprintf("%.2f s\t%.0f MB", median(startStops), slices.Max(peaks))
-		if i == 0 {
-			baseline, cost = median(loops), "-\t-"
-		}
-		fmt.Fprintf(table, "%s\t%.3f s\t%.3f to %.3f\t%.2f\t%s\n",
-			r.name, median(loops), slices.Min(loops), slices.Max(loops), median(loops)/baseline, cost)
+func each[Sample any](samples []Sample, pick func(Sample) float64) (values []float64) {
+	for _, s := range samples {
+		values = append(values, pick(s))
 	}
-	return table.Flush()
+	return values
 }
 
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// spread is the median, with the least and the most.
+func spread(values []float64, decimals int) string {
+	return fmt.Sprintf("%.[1]*[2]f (%.[1]*[3]f to %.[1]*[4]f)", decimals, median(values), slices.Min(values), slices.Max(values))
+}
+
+// printTable takes rows whose cells are divided by tabs.
+func printTable(title string, rows ...string) error {
+	fmt.Printf("## %s\n", title)
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(table, row)
+	}
+	return table.Flush()
 }

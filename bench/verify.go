@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/kinspan/kinspan/collector/span"
@@ -52,6 +53,15 @@ func (t *tally) add(s tracedSpan) {
 	if s.get(string(span.Incomplete)).BoolValue {
 		t.incomplete++
 	}
+}
+
+func verifyFile(path string, verify func(io.Reader) error) error {
+	trace, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer trace.Close()
+	return verify(trace)
 }
 
 func verifyKinspan(trace io.Reader, jobs int) error {

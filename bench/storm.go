@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -18,6 +19,39 @@ import (
 
 //go:embed peer.bt
 var peerScript string
+
+// benchStorm times a storm of short jobs untraced, under kinspan and under bpftrace.
+func benchStorm(s settings) error {
+	arms := []arm{untraced(s), underKinspan(s)}
+	if _, err := exec.LookPath("bpftrace"); err == nil {
+		arms = append(arms, underBpftrace(s))
+	} else {
+		fmt.Println("bpftrace is not on PATH, so it is left out.")
+	}
+	samples, err := interleave(s.rounds, arms, func(a arm) (sample, error) {
+		measured, err := measure(a)
+		if err != nil {
+			err = fmt.Errorf("%s: %w", a.name, err)
+		}
+		return measured, err
+	})
+	if err != nil {
+		return err
+	}
+	return printTable(fmt.Sprintf("A storm of %d jobs, %d rounds, with no event lost", s.jobs, s.rounds), stormRows(arms, samples)...)
+}
+
+// stormRows takes the first arm as the untraced one.
+func stormRows(arms []arm, samples [][]sample) []string {
+	loop := func(s sample) float64 { return s.loop }
+	rows := []string{"\tloop, s\tratio\tstart and stop, s\tpeak MB"}
+	for i, a := range arms {
+		loops := each(samples[i], loop)
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%.2f\t%.2f\t%.0f", a.name, spread(loops, 3), median(loops)/median(each(samples[0], loop)),
+			median(each(samples[i], func(s sample) float64 { return s.startStop })), slices.Max(each(samples[i], func(s sample) float64 { return s.peakMB }))))
+	}
+	return rows
+}
 
 // An arm is one way to run the storm.
 type arm struct {
@@ -77,12 +111,7 @@ func measure(a arm) (sample, error) {
 	if err != nil || a.verify == nil {
 		return s, err
 	}
-	trace, err := os.Open(tracePath)
-	if err != nil {
-		return s, err
-	}
-	defer trace.Close()
-	return s, a.verify(trace)
+	return s, verifyFile(tracePath, a.verify)
 }
 
 func timeStorm(cmd *exec.Cmd, dir string) (sample, error) {
@@ -93,8 +122,7 @@ func timeStorm(cmd *exec.Cmd, dir string) (sample, error) {
 	}
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	// Only the file is to be measured, whatever OTEL_ variables the caller has.
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+	cmd.Env = environment()
 
 	start := time.Now()
 	runErr := cmd.Run()

@@ -1,0 +1,130 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strconv"
+	"time"
+)
+
+// slowRounds is for the measurements that take many seconds each.
+const slowRounds = 3
+
+// footprint is what the collector took for some work.
+type footprint struct{ seconds, peakMB float64 }
+
+func (w *watcher) footprintOf(work func() error) (f footprint, err error) {
+	before := w.cpuTime()
+	if err := work(); err != nil {
+		return f, err
+	}
+	w.settle()
+	f.seconds = (w.cpuTime() - before).Seconds()
+	f.peakMB, err = w.peakMB()
+	return f, err
+}
+
+func describeFootprints(samples []footprint) string {
+	return spread(each(samples, func(f footprint) float64 { return f.seconds }), 2) + "\t" +
+		spread(each(samples, func(f footprint) float64 { return f.peakMB }), 0)
+}
+
+func benchReady(s settings) error {
+	var seconds []float64
+	for range s.rounds {
+		if err := watching(s, s.storm, func(w *watcher) error {
+			seconds = append(seconds, w.startUp.Seconds())
+			return nil
+		}, nil); err != nil {
+			return err
+		}
+	}
+	return printTable(fmt.Sprintf("From start to ready, %d rounds", s.rounds), spread(seconds, 3)+" s")
+}
+
+// benchMemory runs two storms at once, for a short and for a long time.
+func benchMemory(s settings) error {
+	totals := []int{s.jobs / 2 * 2, s.jobs * 10}
+	samples, err := interleave(slowRounds, totals, func(total int) (f footprint, err error) {
+		err = watching(s, s.storm, func(w *watcher) error {
+			f, err = w.footprintOf(func() error {
+				first, second := exec.Command(w.workload, strconv.Itoa(total/2)), exec.Command(w.workload, strconv.Itoa(total/2))
+				return errors.Join(first.Start(), second.Run(), first.Wait())
+			})
+			return err
+		}, func(trace io.Reader) error { return verifyKinspan(trace, total) })
+		return f, err
+	})
+	if err != nil {
+		return err
+	}
+	rows := []string{"jobs\tCPU, s\tpeak MB"}
+	for i, total := range totals {
+		rows = append(rows, fmt.Sprintf("%d\t%s", total, describeFootprints(samples[i])))
+	}
+	return printTable(fmt.Sprintf("Two storms at once, %d rounds, with no event lost", slowRounds), rows...)
+}
+
+// crowd grows the workload to a size, runs whileFull, and lets it end.
+func (w *watcher) crowd(shape string, size int, whileFull func()) error {
+	cmd := exec.Command(w.workload, shape, strconv.Itoa(size))
+	input, inErr := cmd.StdinPipe()
+	output, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		return err
+	}
+	_, err := bufio.NewReader(output).ReadString('\n')
+	if err == nil {
+		whileFull()
+	}
+	return errors.Join(err, input.Close(), cmd.Wait())
+}
+
+// benchIdle starts the children under the collector, so that their snapshots and checks for hangs count too.
+func benchIdle(s settings) error {
+	const children = 200
+	var used time.Duration
+	if err := watching(s, s.crowd, func(w *watcher) error {
+		return w.crowd("children", children, func() {
+			w.settle()
+			before := w.cpuTime()
+			time.Sleep(s.idle)
+			used = w.cpuTime() - before
+		})
+	}, nil); err != nil {
+		return err
+	}
+	return printTable(fmt.Sprintf("An idle agent with %d children and their pipes, for %v", children, s.idle),
+		fmt.Sprintf("%.3f%% of a core", 100*used.Seconds()/s.idle.Seconds()))
+}
+
+// benchGrowth holds each crowd past --hang-after, so that the rules have looked at it.
+func benchGrowth(s settings) error {
+	const held = 7 * time.Second
+	rows := []string{"\tsize\tCPU, s\tpeak MB"}
+	for _, c := range []struct {
+		shape string
+		size  int
+	}{{"children", 5000}, {"descriptors", 10_000}, {"chain", 1000}, {"jobs", 25_000}} {
+		sizes := []int{c.size / 4, c.size}
+		samples, err := interleave(slowRounds, sizes, func(size int) (f footprint, err error) {
+			err = watching(s, s.crowd, func(w *watcher) error {
+				f, err = w.footprintOf(func() error { return w.crowd(c.shape, size, func() { time.Sleep(held) }) })
+				return err
+			}, nil)
+			return f, err
+		})
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.shape, err)
+		}
+		for i, size := range sizes {
+			rows = append(rows, fmt.Sprintf("%s\t%d\t%s", c.shape, size, describeFootprints(samples[i])))
+		}
+	}
+	return printTable(fmt.Sprintf("Growth, %d rounds", slowRounds), rows...)
+}

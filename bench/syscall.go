@@ -1,0 +1,82 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
+)
+
+// callTimes are in nanoseconds, for a call that kinspan has no use for and for one that it follows.
+type callTimes struct{ getppid, close float64 }
+
+// benchSyscall times the calls of this process, which is not traced.
+func benchSyscall(s settings) error {
+	if err := os.Setenv("KINSPAN_ATTACH", "sys_exit"); err != nil {
+		return err
+	}
+	defer os.Unsetenv("KINSPAN_ATTACH")
+	names := []string{"nothing", "an empty program", "kinspan"}
+	samples, err := interleave(s.rounds, []func() (callTimes, error){
+		func() (callTimes, error) { return timeCalls(), nil },
+		timeCallsWithEmptyProgram,
+		func() (times callTimes, err error) {
+			err = watching(s, s.storm, func(w *watcher) error {
+				w.settle()
+				times = timeCalls()
+				return nil
+			}, nil)
+			return times, err
+		},
+	}, func(arm func() (callTimes, error)) (callTimes, error) { return arm() })
+	if err != nil {
+		return err
+	}
+	rows := []string{"on sys_exit\tgetppid, ns\tclose, ns"}
+	for i, name := range names {
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s", name,
+			spread(each(samples[i], func(t callTimes) float64 { return t.getppid }), 0),
+			spread(each(samples[i], func(t callTimes) float64 { return t.close }), 0)))
+	}
+	return printTable(fmt.Sprintf("A system call of an untraced process, %d rounds", s.rounds), rows...)
+}
+
+func timeCallsWithEmptyProgram() (callTimes, error) {
+	empty, err := ebpf.NewProgram(&ebpf.ProgramSpec{
+		Type: ebpf.Tracing, AttachType: ebpf.AttachTraceRawTp, AttachTo: "sys_exit", License: "Dual BSD/GPL",
+		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
+	})
+	if err != nil {
+		return callTimes{}, err
+	}
+	defer empty.Close()
+	attached, err := link.AttachTracing(link.TracingOptions{Program: empty})
+	if err != nil {
+		return callTimes{}, err
+	}
+	defer attached.Close()
+	return timeCalls(), nil
+}
+
+func timeCalls() callTimes { return callTimes{timeCall(unix.SYS_GETPPID), timeCall(unix.SYS_CLOSE)} }
+
+// timeCall takes the best of some batches, since whatever else happens only adds.
+func timeCall(number uintptr) float64 {
+	const batches, calls, noDescriptor = 10, 50_000, ^uintptr(0)
+	best := math.Inf(1)
+	for range batches {
+		began := time.Now()
+		for range calls {
+			_, _ = unix.RawSyscallNoError(number, noDescriptor, 0, 0)
+		}
+		best = min(best, float64(time.Since(began))/calls)
+	}
+	return best
+}
