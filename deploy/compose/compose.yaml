@@ -25,10 +25,8 @@ services:
     image: grafana/grafana:12.1.0
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
-      # A Viewer can't use Explore, which opens a trace.
+      # For Explore, which opens a trace. Grafana deprecates this, so the login form stays.
       GF_AUTH_ANONYMOUS_ORG_ROLE: Editor
-      GF_AUTH_BASIC_ENABLED: "false"
-      GF_AUTH_DISABLE_LOGIN_FORM: "true"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/kinspan.json
     ports:
       - 127.0.0.1:3000:3000

@@ -16,7 +16,10 @@ storage:
   trace:
     backend: local
     local: {path: /var/tempo/blocks}
-    wal: {path: /var/tempo/wal}
+    wal:
+      path: /var/tempo/wal
+      # With the default of 2m, a search by time can miss spans that waited in a spool, or ran long.
+      ingestion_time_range_slack: 24h
 
 usage_report:
   reporting_enabled: false
