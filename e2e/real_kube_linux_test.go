@@ -11,7 +11,9 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -49,6 +51,16 @@ func (box *sandbox) startAPIServer() {
 	server.await("the API server", func() bool { return box.kubeTool("kubectl", "get", "--raw=/readyz").wait().code == 0 })
 }
 
+// documentedInstall is the manual's commands for the chart, one a line.
+func documentedInstall(t *testing.T) string {
+	t.Helper()
+	block := regexp.MustCompile("kubectl create namespace[^`]+helm install[^`]+").FindString(readFile(t, "../docs/kubernetes.md"))
+	if block == "" {
+		t.Fatal("the manual does not install the chart")
+	}
+	return strings.ReplaceAll(block, "\\\n", "")
+}
+
 func TestKubeAPIServerAcceptsTheManifestAndTheChart(t *testing.T) {
 	t.Parallel()
 	box := newSandbox(t)
@@ -70,31 +82,36 @@ func TestKubeAPIServerAcceptsTheManifestAndTheChart(t *testing.T) {
 
 	contains(t, kubectl("apply", "--validate=strict", "--filename", manifestFile), "configmap/kinspan created", "daemonset.apps/kinspan created")
 	admitsPod("kinspan", "kinspan")
+	kubectl("rollout", "restart", "daemonset/kinspan", "--namespace", "kinspan")
 
-	kubectl("create", "namespace", "charted")
-	kubectl("label", "namespace", "charted", "pod-security.kubernetes.io/enforce=privileged")
+	// The manifest has taken the manual's namespace.
+	for line := range strings.Lines(strings.ReplaceAll(documentedInstall(t), "namespace kinspan", "namespace charted")) {
+		words := strings.Fields(strings.Replace(line, "deploy/helm/kinspan", chartDir, 1))
+		box.kubeTool(words[0], words[1:]...).succeed()
+	}
 	helm := func(args ...string) *process {
 		return box.kubeTool("helm", append(args, "--namespace", "charted")...)
 	}
-	helm("install", "ci", chartDir, "--set", "image.repository=registry.example.com/kinspan,image.tag=1", "--set", "config.endpoint=http://jaeger.observability:4317").succeed()
-	admitsPod("charted", "ci-kinspan")
-	before := template("charted", "ci-kinspan", ".metadata.annotations.checksum/config")
+	admitsPod("charted", "kinspan")
+	before := template("charted", "kinspan", ".metadata.annotations.checksum/config")
 
-	helm("upgrade", "ci", chartDir, "--values", box.write("values.yaml", `
+	helm("upgrade", "kinspan", chartDir, "--values", box.write("values.yaml", `
 config: {agents: [pod: ci/runner-*], keep: trouble}
 env: [{name: OTEL_EXPORTER_OTLP_HEADERS, valueFrom: {secretKeyRef: {name: otlp, key: headers}}}]
+volumes: [{name: ca, secret: {secretName: otlp-ca}}]
+volumeMounts: [{name: ca, mountPath: /etc/otlp, readOnly: true}]
 imagePullSecrets: [name: registry]
 priorityClassName: system-node-critical
 podLabels: {team: ops}
 podAnnotations: {prometheus.io/scrape: "true"}
 `)).succeed()
-	if template("charted", "ci-kinspan", ".metadata.annotations.checksum/config") == before {
+	if template("charted", "kinspan", ".metadata.annotations.checksum/config") == before {
 		t.Error("a new configuration would not restart the pods")
 	}
-	contains(t, template("charted", "ci-kinspan", ""), `"team":"ops"`, "prometheus.io/scrape", "secretKeyRef", "imagePullSecrets", "system-node-critical")
+	contains(t, template("charted", "kinspan", ""), `"team":"ops"`, "prometheus.io/scrape", "secretKeyRef", "otlp-ca", "/etc/otlp", "imagePullSecrets", "system-node-critical")
 
-	contains(t, helm("upgrade", "ci", chartDir, "--set", "securityContext.privileged=true").wait().stderr, "disallowed by cluster policy")
-	helm("uninstall", "ci").succeed()
+	contains(t, helm("upgrade", "kinspan", chartDir, "--set", "securityContext.privileged=true").wait().stderr, "disallowed by cluster policy")
+	helm("uninstall", "kinspan").succeed()
 	equal(t, "what is left", kubectl("get", "daemonsets", "--namespace", "charted", "--output=name"), "")
 }
 

@@ -33,6 +33,10 @@ resourceAttributes: {}
 # More variables, such as OTEL_EXPORTER_OTLP_HEADERS from a Secret.
 env: []
 
+# More files, such as the CA that OTEL_EXPORTER_OTLP_CERTIFICATE names.
+volumes: []
+volumeMounts: []
+
 resources:
   requests:
     cpu: 50m

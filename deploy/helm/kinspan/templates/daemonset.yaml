@@ -67,6 +67,9 @@ spec:
             - {name: pod-names, mountPath: /var/log/pods, readOnly: true}
             - {name: container-names, mountPath: /var/log/containers, readOnly: true}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
+            {{- with .Values.volumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: config
           configMap:
@@ -87,3 +90,6 @@ spec:
           hostPath:
             path: /sys/fs/cgroup
             type: Directory
+        {{- with .Values.volumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
