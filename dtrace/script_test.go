@@ -135,7 +135,7 @@ func countArguments(list string) (count int) {
 	return count
 }
 
-// No D compiler runs off FreeBSD, so this looks for the slips that leaving a group out could cause.
+// The tests have no D compiler, so this looks for the slips that leaving a group out could cause.
 func TestScriptIsWellFormed(t *testing.T) {
 	for name, text := range variants(t) {
 		text = dString.ReplaceAllString(text, `""`)
@@ -179,5 +179,14 @@ func TestScriptHasOnlyTheWantedFamilies(t *testing.T) {
 		for family, record := range probes {
 			equal(t, record, strings.Contains(text, record), family == wanted)
 		}
+	}
+}
+
+// The kernel converts no arguments for a compatibility call's probe, so its arg0 is always 0.
+func TestClosefromDoesNotTrustItsProbesArgument(t *testing.T) {
+	_, rest, found := strings.Cut(variants(t)["steered"], "closefrom:entry")
+	clause, _, _ := strings.Cut(rest, "}")
+	if !found || strings.Contains(clause, "arg0") || !strings.Contains(clause, "curthread->td_sa.args[0]") {
+		t.Errorf("closefrom's clause is:%s", clause)
 	}
 }

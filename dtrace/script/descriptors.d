@@ -21,10 +21,12 @@ syscall:freebsd:close_range:entry
 	    (int64_t)(arg0 & 0xffffffff), (int64_t)(arg1 & 0xffffffff), (uint32_t)arg2);
 }
 
+/* This is a compatibility call, whose probe is given zeros for arguments. */
 syscall:freebsd:*closefrom:entry
 /followed[pid]/
 {
-	printf("closerange\t%d\t%d\t%d\tfirst=%d\tlast=%d\tflags=%x\n", timestamp, pid, tid, (int)arg0, 0x7fffffff, 0);
+	printf("closerange\t%d\t%d\t%d\tfirst=%d\tlast=%d\tflags=%x\n", timestamp, pid, tid,
+	    (int)curthread->td_sa.args[0], 0x7fffffff, 0);
 }
 
 /* F_SETFD. */
