@@ -40,6 +40,8 @@ type decoder struct {
 	descriptors int
 	drafts      map[int]*draft
 	bound       *simplelru.LRU[uint64, event.Address]
+
+	unplacedFiles uint64
 }
 
 // process is one that events are delivered for.

@@ -1,6 +1,7 @@
 package dtrace
 
 import (
+	"path"
 	"strconv"
 
 	"github.com/kinspan/kinspan/collector/event"
@@ -20,6 +21,10 @@ const (
 	maxPOSIXEntries = 32
 	maxNFS4Entries  = (maxACLEntries - 6) / 2
 )
+
+// unplacedScope is above every jail's id. A file whose place is unknown gets a
+// scope of its own from here up, or all such files would share one ACL's history.
+const unplacedScope = 1 << 32
 
 var aclTags = map[uint32]struct {
 	posix, nfs4 string
@@ -135,6 +140,10 @@ func (d *decoder) writeACL(p *process, r *record, write *event.ACLWrite) {
 		return
 	}
 	file, whole := d.draftOf(r).file(r.uint64("jail"))
+	if !path.IsAbs(file.Path) {
+		d.unplacedFiles++
+		file.Scope = unplacedScope + d.unplacedFiles
+	}
 	write.Header, write.File, write.Err, write.Truncated = d.header(p, r), file, r.errno(), !whole
 	d.deliver(write)
 }

@@ -59,7 +59,7 @@ func TestPartsOfTwoThreadsInterleave(t *testing.T) {
 	for _, w := range writes {
 		got = append(got, fmt.Sprint(w.File, w.Truncated))
 	}
-	equal(t, "files", got, []string{"{/x/a 0} false", "{/y/b 0} false", "{ 3} true", "{/jail 3} false"})
+	equal(t, "files", got, []string{"{/x/a 0} false", "{/y/b 0} false", fmt.Sprintf("{ %d} true", uint64(unplacedScope+1)), "{/jail 3} false"})
 }
 
 func TestPluginAndOutOfMemory(t *testing.T) {
@@ -109,4 +109,20 @@ func TestNumbersThatDifferFromLinux(t *testing.T) {
 	for number, name := range map[int]string{7: "SIGEMT", 17: "SIGSTOP", 20: "SIGCHLD", 30: "SIGUSR1", 65: "SIG65"} {
 		equal(t, "signal", signalName(number), name)
 	}
+}
+
+// The letters are libc's, from acl_support_nfs4.c, and the bits are from sys/acl.h.
+func TestNFSv4Letters(t *testing.T) {
+	const everyone, allow = 0x40, 0x100 << 32
+	spelled := func(word uint64) string {
+		rights := parseACL(aclNFS4, 1, [][2]uint64{{everyone, word | allow}}).Entries[0].Rights
+		return strings.NewReplacer("-", "", ":", "", "allow", "").Replace(rights)
+	}
+	var rights, flags string
+	for bit := range 16 {
+		rights, flags = rights+spelled(1<<bit), flags+spelled(1<<(48+bit))
+	}
+	equal(t, "rights, lowest bit first", rights, "xrwpRWDaAdcCos")
+	equal(t, "flags, lowest bit first", flags, "fdniSFI")
+	equal(t, "getfacl's order", spelled(0xffff<<48|0xffff), "rwxpDdaARWcCos"+"fdinSFI")
 }

@@ -24,6 +24,7 @@ var waitKinds = map[string]event.WaitKind{
 	"nanslp": event.ForTimer,
 	"pause":  event.ForSignal, "sigsusp": event.ForSignal, "sigwait": event.ForSignal,
 	"uwait": event.ForThread, "usem": event.ForThread, "ucond": event.ForThread, "umtxn": event.ForThread,
+	"urdlck": event.ForThread, "uwrlck": event.ForThread,
 }
 
 // waitSubjects stand in for the names that sysctl doesn't give.

@@ -137,6 +137,22 @@ func TestACLs(t *testing.T) {
 		"group:20:-w-p----------:fd-----:deny", "owner@:rwx-----------:-------:allow", "everyone@:r-------------:------I:allow")
 }
 
+// A file that open(2) has just created is not in the name cache, so its descriptor gives no path.
+func TestFilesWithNoPathAreNotTakenForOne(t *testing.T) {
+	const maskedUser = "a0=ffffffff00000001 b0=6 a1=5000000002 b1=6 a2=ffffffff00000004 b2=4 a3=ffffffff00000010 b3=6 " +
+		"a4=ffffffff00000020 b4=0 a5=0 b5=0 a6=0 b6=0 a7=0 b7=0"
+	for path, want := range map[string][]string{"": nil, "path 1 5 5 text=/one/file": {"acl_masked"}} {
+		all := replaySpans(t, strings.ReplaceAll(strings.Join([]string{
+			helloTag + " 0 0 0 wall=1767225600000000000", execRecord,
+			path, "entries 1 5 5 first=0 " + maskedUser, "aclset 1 5 5 type=2 count=5 errno=0 jail=0",
+			path, "chmod 1 5 5 mode=384 errno=0 jail=0",
+			"tick 1000000000 0 0 wall=1767225601000000000", "tick 9000000000 0 0 wall=1767225609000000000", "",
+		}, "\n"), " ", "\t"), allFamilies)
+		equal(t, "entries", all.kind(span.KindACL).rows(span.ACLEntries), []string{"5", "-"})
+		equal(t, "findings", all.kind(span.KindFinding).rows(span.FindingKind), want)
+	}
+}
+
 func TestSaltHang(t *testing.T) {
 	found := replaySpans(t, recording(t, "salt-hang"), allFamilies).kind(span.KindFinding)
 	equal(t, "findings", found.rows(span.FindingKind, span.FindingVictim, span.FindingCulprit, span.AgentName), []string{"pipe_held 1000 1004 salt-minion"})
