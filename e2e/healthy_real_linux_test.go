@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"maps"
-	"path/filepath"
 	"slices"
 	"testing"
 )
@@ -28,6 +27,10 @@ below:
 	sleep 1.5; echo 'int $*;' | gcc -pipe -xc -c -o $@ - 2>&1
 `
 
+// healthyRepository has a pack that is larger than a pipe.
+const healthyRepository = `git init -q origin && cd origin && head -c 8000000 /dev/urandom | split -b 40000 &&
+git add . && git -c user.name=name -c user.email=address commit -qm files`
+
 // Pipelines and the client that tries ::1 first need no real program: see TestHealthyWorkGivesNoFinding.
 func TestHealthyToolsGiveNoFinding(t *testing.T) {
 	t.Parallel()
@@ -48,7 +51,11 @@ func TestHealthyToolsGiveNoFinding(t *testing.T) {
 			// The comment keeps it out of the cache.
 			return []string{"build", "-o", "program", box.write("main.go", "package main\n\nfunc main() {} // "+uniqueName("")+"\n")}
 		},
-		"git": func(*sandbox) []string { return []string{"clone", "file://" + must(filepath.Abs("..")), "clone"} },
+		"git": func(box *sandbox) []string {
+			box.env = []string{"GIT_CONFIG_GLOBAL=/dev/null"}
+			box.start(shell(healthyRepository)...).succeed()
+			return []string{"clone", "file://" + box.path("origin"), "clone"}
+		},
 	}
 	together(t, slices.Sorted(maps.Keys(workloads)), func(t *testing.T, tool string) {
 		box := newSandbox(t)

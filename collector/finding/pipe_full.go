@@ -72,37 +72,68 @@ func (r *pipeFullRule) sample(objects []event.Object) {
 	}, objects...)
 }
 
+// blockage is a pipe that has been full for too long.
+type blockage struct {
+	pipe     *state.Pipe
+	object   event.Object
+	drained  uint64
+	stuckFor time.Duration
+}
+
 func (r *pipeFullRule) compare(full map[event.Object]stuckFlow) {
+	var due []blockage
 	for object, flow := range full {
 		if earlier, was := r.stuck[object]; was && earlier.drained == flow.drained {
 			full[object] = earlier
-			if pipe := r.e.state.Pipe(object); pipe != nil && r.now().Sub(earlier.since) >= r.e.hangAfter && !r.e.isQuiet(pipeFull, fmt.Sprint(object)) {
-				r.confirm(pipe, object, earlier)
+			stuckFor := r.now().Sub(earlier.since)
+			if pipe := r.e.state.Pipe(object); pipe != nil && stuckFor >= r.e.hangAfter && !r.e.isQuiet(pipeFull, fmt.Sprint(object)) {
+				due = append(due, blockage{pipe, object, flow.drained, stuckFor})
 			}
 		}
 	}
-	r.stuck = full
+	if r.stuck = full; len(due) > 0 {
+		r.confirm(due)
+	}
 }
 
-func (r *pipeFullRule) confirm(pipe *state.Pipe, object event.Object, flow stuckFlow) {
-	stuckFor := r.now().Sub(flow.since)
-	isOverdue := stuckFor >= occupiedPatience*r.e.hangAfter
+func (r *pipeFullRule) confirm(blockages []blockage) {
+	var objects []event.Object
+	for _, b := range blockages {
+		objects = append(objects, b.object)
+	}
+	patience := occupiedPatience * r.e.hangAfter
 	r.e.desk.Ask(func(sight *inspect.Sight) func() {
-		if sight.Flow(object).Drained != flow.drained {
-			return nil
+		found := make([]*Finding, len(blockages))
+		for i, b := range blockages {
+			found[i] = b.judge(sight, patience)
 		}
-		for _, writer := range sight.Holders(object) {
-			if f := judgeFull(sight, writer.PID, writer.Descriptor, " for "+lasting(stuckFor), isOverdue); f != nil {
-				return func() {
-					if victim := r.e.state.Process(f.Victim); victim != nil {
-						f.pipe = pipe.Object.Number // a socket pair goes by its first half
-						r.e.report(Report{*f, victim, &Hang{PIDs: []int{f.Victim, f.Culprit}, Pipes: []*state.Pipe{pipe}}})
-					}
+		return func() {
+			for i, f := range found {
+				if f != nil {
+					r.report(f, blockages[i].pipe)
 				}
 			}
 		}
+	}, objects...)
+}
+
+func (b blockage) judge(sight *inspect.Sight, patience time.Duration) *Finding {
+	if sight.Flow(b.object).Drained != b.drained {
 		return nil
-	}, object)
+	}
+	for _, writer := range sight.Holders(b.object) {
+		if f := judgeFull(sight, writer.PID, writer.Descriptor, " for "+lasting(b.stuckFor), b.stuckFor >= patience); f != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+func (r *pipeFullRule) report(f *Finding, pipe *state.Pipe) {
+	if victim := r.e.state.Process(f.Victim); victim != nil {
+		f.pipe = pipe.Object.Number // a socket pair goes by its first half
+		r.e.report(Report{*f, victim, &Hang{PIDs: []int{f.Victim, f.Culprit}, Pipes: []*state.Pipe{pipe}}})
+	}
 }
 
 // judgeFull looks at a holder of a pipe that is full and doesn't drain.

@@ -72,43 +72,62 @@ func (r *pipeHeldRule) Ticked() {
 	}
 	r.adopted = nil
 
+	var due []inquiry
 	for pipe, s := range r.suspects {
 		if r.now().Before(s.due) {
 			continue
 		}
 		s.due = r.now().Add(r.e.lookAgain(r.now().Sub(s.since)))
-		if !r.examine(pipe, s) {
-			delete(r.suspects, pipe)
+		cases := r.casesFor(pipe, state.ReadSide, s)
+		if pipe.Kind == event.SocketPair {
+			cases = append(cases, r.casesFor(pipe, state.WriteSide, s)...)
 		}
+		switch {
+		case len(cases) == 0:
+			delete(r.suspects, pipe)
+		case r.e.desk.IsLive():
+			due = append(due, inquiry{pipe: pipe, suspicion: s, cases: cases})
+		default:
+			r.reportUnconfirmed(pipe, cases)
+		}
+	}
+	if len(due) > 0 {
+		r.confirm(due)
 	}
 }
 
-// examine reports whether the pipe is still suspect.
-func (r *pipeHeldRule) examine(pipe *state.Pipe, s *suspicion) bool {
-	var cases []heldCase
-	for _, side := range []state.Side{state.ReadSide, state.WriteSide} {
-		if side == state.ReadSide || pipe.Kind == event.SocketPair {
-			cases = append(cases, r.casesFor(pipe, side, s)...)
-		}
-	}
-	if len(cases) == 0 {
-		return false
-	}
-	if !r.e.desk.IsLive() {
-		r.reportUnconfirmed(pipe, cases)
-		return true
+// inquiry is a suspect pipe, and what a look makes of it.
+type inquiry struct {
+	pipe      *state.Pipe
+	suspicion *suspicion
+	cases     []heldCase
+
+	held    *heldPipe
+	suspect bool
+}
+
+// confirm asks one question for all, since thousands would crowd out the snapshots.
+func (r *pipeHeldRule) confirm(inquiries []inquiry) {
+	var objects []event.Object
+	for _, q := range inquiries {
+		objects = append(objects, q.pipe.Objects()...)
 	}
 	r.e.desk.Ask(func(sight *inspect.Sight) func() {
-		held, suspect := confirmHeld(sight, cases)
+		for i := range inquiries {
+			q := &inquiries[i]
+			q.held, q.suspect = confirmHeld(sight, q.cases)
+		}
 		return func() {
-			if held != nil {
-				r.report(pipe, held)
-			} else if !suspect && r.suspects[pipe] == s {
-				delete(r.suspects, pipe)
+			for _, q := range inquiries {
+				if q.held != nil {
+					q.suspicion.due = r.now().Add(firstGap) // no repeat is sent sooner
+					r.report(q.pipe, q.held)
+				} else if !q.suspect && r.suspects[q.pipe] == q.suspicion {
+					delete(r.suspects, q.pipe)
+				}
 			}
 		}
-	}, pipe.Object)
-	return true
+	}, objects...)
 }
 
 // casesFor returns a case for each reader on one side whose intended writers have all let go.
@@ -211,7 +230,7 @@ func (r *pipeHeldRule) reportUnconfirmed(pipe *state.Pipe, cases []heldCase) {
 
 func (r *pipeHeldRule) report(pipe *state.Pipe, held *heldPipe) {
 	reader := r.e.state.Process(held.reader.PID)
-	if reader == nil || !pipe.IsOpen() {
+	if reader == nil || !pipe.IsOpen() || r.e.isQuiet(pipeHeld, held.cause()) {
 		return
 	}
 	report := Report{Finding: held.finding(), Subject: reader}

@@ -131,8 +131,10 @@ func waitsOnItself(sight *inspect.Sight, pid int, d event.Descriptor, wasHandedO
 	return wasHandedOn || len(living) == 0 && len(waits) == 1 && !waits[0].Polled
 }
 
+func (h *heldPipe) cause() string { return fmt.Sprint(h.culprit) }
+
 func (h *heldPipe) finding() Finding {
-	f := Finding{Kind: pipeHeld, Victim: h.reader.PID, Culprit: h.culprit.PID, Advice: pipeHeldAdvice, pipe: h.object.Number, cause: fmt.Sprint(h.culprit)}
+	f := Finding{Kind: pipeHeld, Victim: h.reader.PID, Culprit: h.culprit.PID, Advice: pipeHeldAdvice, pipe: h.object.Number, cause: h.cause()}
 	waitsFor := fmt.Sprintf("end-of-file on %s (fd %d)", h.noun, h.fd)
 	if h.exited != "" {
 		waitsFor += ", and its child " + h.exited + " has exited"

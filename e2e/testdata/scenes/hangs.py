@@ -1,7 +1,7 @@
 """Each scene hangs until the test ends. One whose name ends in _traced can be told only from its history."""
 import os, select, signal, socket, subprocess, sys
 from subprocess import DEVNULL, PIPE, Popen
-from stage import ME, SLEEP, become, expect, fork, need, outsider, rest, sh
+from stage import ME, SLEEP, become, expect, fork, need, outsider, rest, sh, unavailable
 
 LEAK = 'sleep 1000 & expect pipe_held $AGENT $! "sleep ($!)" "fd 1" inherited'
 FLOOD = ["head", "-c", "10000000", "/dev/zero"]
@@ -181,6 +181,23 @@ def scene_held_outside_the_tree_traced():
     holder = outsider(f"exec 5>/proc/{job.pid}/fd/1; : >taken; exec sleep 1000")
     expect("pipe_held", ME, holder, "fd 5")
     job.communicate()
+
+
+def scene_held_among_thousands_of_pipes():
+    """More pipes are suspect than one look takes questions, and the snapshot must still be made."""
+    import resource
+    try:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (10_100, 10_100))
+    except (OSError, ValueError):
+        unavailable("no room for 10,000 descriptors")
+    readers, writers = zip(*(os.pipe() for _ in range(5000)))
+    epoll = select.epoll()
+    for r in readers:
+        epoll.register(r, select.EPOLLIN)
+    subprocess.run(sh("sleep 1000 & expect pipe_held $AGENT $!"), pass_fds=writers)
+    for w in writers:
+        os.close(w)
+    epoll.poll()
 
 
 def scene_full_while_parent_waits():

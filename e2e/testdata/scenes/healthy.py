@@ -249,6 +249,10 @@ def scene_plugin_that_answered():
     plugin.stdout.read()
 
 
+def scene_plugin_left_by_its_host():
+    done("(PLUGIN_MIN_PORT=10000 sleep 1000 &)")
+
+
 def dial(*hosts):
     try:
         socket.socket(socket.AF_INET6).bind(("::1", 0))
