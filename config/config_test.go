@@ -70,7 +70,7 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 	for text, want := range map[string]string{
 		"args: safe\nendpont: x":               `line 2: unknown key "endpont": did you mean "endpoint"?`,
 		"hang-after: 1s":                       `line 1: unknown key "hang-after": did you mean "hang_after"?`,
-		"agents:\n  - nmae: a":                 `line 2: unknown key "nmae": did you mean "name"?`,
+		"agents:\n  - namme: a":                `line 2: unknown key "namme": did you mean "name"?`,
 		"zzzzzzzzzzzz: 1":                      "choose from agents, headers, endpoint",
 		"agents:\n  - nomad":                   "line 2: an agent is a selector and its value",
 		"agents: nomad":                        "line 1: agents takes a list",

@@ -28,40 +28,74 @@ var lossPlaces = []string{"ring", "traced_set", "reentry", "source", "state"}
 
 // All are kinspan's own metrics.
 var All = []Metric{
-	{"kinspan_events_total", "Events taken from the kernel.", "", true,
-		func(r *reading) map[string]float64 { return single(r.Events) }},
-	{"kinspan_events_lost_total", "Events dropped: ring, traced_set and reentry in Linux's kernel, source in another's, state in the collector.", "place", true,
-		func(r *reading) map[string]float64 { return labelled(r.Lost, lossPlaces...) }},
-	{"kinspan_spans_total", "Spans handed to the destinations.", "kind", true,
-		func(r *reading) map[string]float64 { return labelled(r.Spans) }},
-	{"kinspan_findings_total", "Findings, repeats included.", "kind", true,
-		func(r *reading) map[string]float64 { return labelled(r.Findings, finding.Kinds()...) }},
-	{"kinspan_jobs_left_out_total", "Healthy jobs that --keep trouble left out.", "", true,
-		func(r *reading) map[string]float64 { return single(r.LeftJobs) }},
-	{"kinspan_spans_left_out_total", "The spans of those jobs.", "", true,
-		func(r *reading) map[string]float64 { return single(r.LeftSpans) }},
-	{"kinspan_table_entries", "Entries in each of the collector's tables.", "table", false,
-		func(r *reading) map[string]float64 { return labelled(r.Tables) }},
-	{"kinspan_export_sent_spans_total", "Spans that arrived.", "destination", true,
-		each(func(s exporters.Stats) uint64 { return s.Sent })},
-	{"kinspan_export_dropped_spans_total", "Spans that found no room in the queue or the spool.", "destination", true,
-		each(func(s exporters.Stats) uint64 { return s.Dropped })},
-	{"kinspan_export_refused_spans_total", "Spans that were turned down for good.", "destination", true,
-		each(func(s exporters.Stats) uint64 { return s.Refused })},
-	{"kinspan_export_retries_total", "Attempts that had to be repeated.", "destination", true,
-		each(func(s exporters.Stats) uint64 { return s.Retries })},
-	{"kinspan_export_waiting_spans", "Spans in the queue and the spool.", "destination", false,
-		each(func(s exporters.Stats) int { return s.Waiting })},
-	{"kinspan_export_failing", "1 while the latest attempt was a failure.", "destination", false,
-		each(func(s exporters.Stats) int { return oneIf(s.Failing) })},
-	{"kinspan_spool_bytes", "The spool's size.", "", false,
-		func(r *reading) map[string]float64 { return single(r.destinations["backend"].SpoolBytes) }},
-	{"kinspan_spool_limit_bytes", "The most that the spool may hold, or 0 if there is none.", "", false,
-		func(r *reading) map[string]float64 { return single(r.destinations["backend"].SpoolLimit) }},
-	{"kinspan_spool_failing", "1 while the disk refuses the spool's writes.", "", false,
-		func(r *reading) map[string]float64 { return single(oneIf(r.destinations["backend"].SpoolFailing)) }},
-	{"kinspan_spool_damaged_total", "Stretches of the spool that could not be read.", "", true,
-		func(r *reading) map[string]float64 { return single(r.destinations["backend"].Damaged) }},
+	{
+		"kinspan_events_total", "Events taken from the kernel.", "", true,
+		func(r *reading) map[string]float64 { return single(r.Events) },
+	},
+	{
+		"kinspan_events_lost_total", "Events dropped: ring, traced_set and reentry in Linux's kernel, source in another's, state in the collector.", "place", true,
+		func(r *reading) map[string]float64 { return labelled(r.Lost, lossPlaces...) },
+	},
+	{
+		"kinspan_spans_total", "Spans handed to the destinations.", "kind", true,
+		func(r *reading) map[string]float64 { return labelled(r.Spans) },
+	},
+	{
+		"kinspan_findings_total", "Findings, repeats included.", "kind", true,
+		func(r *reading) map[string]float64 { return labelled(r.Findings, finding.Kinds()...) },
+	},
+	{
+		"kinspan_jobs_left_out_total", "Healthy jobs that --keep trouble left out.", "", true,
+		func(r *reading) map[string]float64 { return single(r.LeftJobs) },
+	},
+	{
+		"kinspan_spans_left_out_total", "The spans of those jobs.", "", true,
+		func(r *reading) map[string]float64 { return single(r.LeftSpans) },
+	},
+	{
+		"kinspan_table_entries", "Entries in each of the collector's tables.", "table", false,
+		func(r *reading) map[string]float64 { return labelled(r.Tables) },
+	},
+	{
+		"kinspan_export_sent_spans_total", "Spans that arrived.", "destination", true,
+		each(func(s exporters.Stats) uint64 { return s.Sent }),
+	},
+	{
+		"kinspan_export_dropped_spans_total", "Spans that found no room in the queue or the spool.", "destination", true,
+		each(func(s exporters.Stats) uint64 { return s.Dropped }),
+	},
+	{
+		"kinspan_export_refused_spans_total", "Spans that were turned down for good.", "destination", true,
+		each(func(s exporters.Stats) uint64 { return s.Refused }),
+	},
+	{
+		"kinspan_export_retries_total", "Attempts that had to be repeated.", "destination", true,
+		each(func(s exporters.Stats) uint64 { return s.Retries }),
+	},
+	{
+		"kinspan_export_waiting_spans", "Spans in the queue and the spool.", "destination", false,
+		each(func(s exporters.Stats) int { return s.Waiting }),
+	},
+	{
+		"kinspan_export_failing", "1 while the latest attempt was a failure.", "destination", false,
+		each(func(s exporters.Stats) int { return oneIf(s.Failing) }),
+	},
+	{
+		"kinspan_spool_bytes", "The spool's size.", "", false,
+		func(r *reading) map[string]float64 { return single(r.destinations["backend"].SpoolBytes) },
+	},
+	{
+		"kinspan_spool_limit_bytes", "The most that the spool may hold, or 0 if there is none.", "", false,
+		func(r *reading) map[string]float64 { return single(r.destinations["backend"].SpoolLimit) },
+	},
+	{
+		"kinspan_spool_failing", "1 while the disk refuses the spool's writes.", "", false,
+		func(r *reading) map[string]float64 { return single(oneIf(r.destinations["backend"].SpoolFailing)) },
+	},
+	{
+		"kinspan_spool_damaged_total", "Stretches of the spool that could not be read.", "", true,
+		func(r *reading) map[string]float64 { return single(r.destinations["backend"].Damaged) },
+	},
 }
 
 func oneIf(holds bool) int {
