@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/xml"
 	"fmt"
+	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -199,6 +201,39 @@ func TestReplayWarns(t *testing.T) {
 		r := recordingOf(t, c.script.File(), Options{Selectors: named(c.agent), Warn: func(err error) { warnings = append(warnings, err) }})
 		collect(t, r, nil, time.Second).wait()
 		says(t, fmt.Sprint(warnings), want)
+	}
+}
+
+func liveHeap() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+func TestReplayHoldsLittleOfALargeFile(t *testing.T) {
+	const size, most = 6 * sortMemory, 2 * sortMemory
+	s := etwtest.NewScript()
+	p := s.Start(etwtest.Process{PID: agent, Path: `C:\a.exe`})
+	for range 1000 {
+		s.Load(p, `C:\Windows\`+strings.Repeat("long", 200))
+	}
+	file := s.File()
+	parts := []io.Reader{bytes.NewReader(file)}
+	for range size / len(file) {
+		parts = append(parts, bytes.NewReader(file[etwtest.BufferSize:]))
+	}
+
+	before, held, replayed := liveHeap(), 0, int64(0)
+	r, err := NewRecording(Options{})
+	if err != nil || r.Read("file", io.MultiReader(parts...)) != nil {
+		t.Fatal("it can't be read")
+	}
+	held = liveHeap() - before
+	r.Progress = func(done, _ int64) { held, replayed = max(held, liveHeap()-before), done }
+	replayAll(t, r, func([]*span.Span) {})
+	if held > most || int(replayed) < r.records*9/10 {
+		t.Errorf("held %d MB, and told of %d records of %d", held>>20, replayed, r.records)
 	}
 }
 

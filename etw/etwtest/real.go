@@ -27,10 +27,10 @@ func RealPath(t testing.TB, name string) string {
 	if folder == "" {
 		path = filepath.Join(filepath.Dir(moduleRoot()), "shared", "etl", name)
 	}
-	switch _, err := os.Stat(path); {
-	case err != nil && folder != "":
+	if _, err := os.Stat(folder); err != nil && folder != "" {
 		t.Fatal(err)
-	case err != nil:
+	}
+	if _, err := os.Stat(path); err != nil {
 		t.Skipf("set KINSPAN_RECORDINGS to the folder that has %s", name)
 	}
 	return path

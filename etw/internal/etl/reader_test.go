@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kinspan/kinspan/etw/etwtest"
 	"github.com/kinspan/kinspan/etw/internal/record"
@@ -94,6 +95,28 @@ func TestDamage(t *testing.T) {
 	}
 	if _, _, err := count(with(bufferHeaderSize+32+256, make([]byte, 8)...)); err == nil || !strings.Contains(err.Error(), "clock of 0 Hz") {
 		t.Errorf("a stopped clock: got %v", err)
+	}
+}
+
+func TestEachClockIsScaled(t *testing.T) {
+	const header = bufferHeaderSize + 32
+	s := etwtest.NewScript()
+	s.Wait(time.Minute)
+	s.Running(etwtest.Process{PID: 8, Path: `C:\a.exe`})
+	// The script's ticks are 100 ns apart. The counter is said to run at twice that rate, and the processor at four times.
+	for clock, want := range map[uint32]time.Duration{systemTime: time.Minute, performanceCounter: 30 * time.Second, cycleCounter: 15 * time.Second} {
+		file := s.File()
+		le.PutUint32(file[header+52:], 40)
+		le.PutUint64(file[header+256:], 20e6)
+		le.PutUint32(file[header+272:], clock)
+		var last record.Time
+		_, err := Read(bytes.NewReader(file), func(r *record.Record) error {
+			last = max(last, r.Time)
+			return nil
+		})
+		if got := last.Go().Sub(etwtest.Began).Round(time.Millisecond); err != nil || got != want {
+			t.Errorf("clock %d: the last record is after %v, with %v", clock, got, err)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"container/heap"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -78,7 +79,10 @@ func (s *Sorter) spillBatch() (err error) {
 func (s *Sorter) Each(to func(*record.Record) bool) error {
 	if s.spill == nil {
 		s.batch.sort()
-		for i := 0; i < len(s.batch.records) && to(&s.batch.records[i]); i++ {
+		for i := range s.batch.records {
+			if !to(&s.batch.records[i]) {
+				break
+			}
 		}
 		return nil
 	}
@@ -99,17 +103,17 @@ func (s *Sorter) merge(to func(*record.Record) bool) error {
 		r := &run{number: i, from: bufio.NewReaderSize(io.NewSectionReader(s.spill, start, end-start), runBuffer)}
 		if err := r.advance(); err == nil {
 			open = append(open, r)
-		} else if err != io.EOF {
+		} else if !errors.Is(err, io.EOF) {
 			return err
 		}
 		start = end
 	}
 	heap.Init(&open)
 	for len(open) > 0 && to(&open[0].next) {
-		switch err := open[0].advance(); err {
-		case nil:
+		switch err := open[0].advance(); {
+		case err == nil:
 			heap.Fix(&open, 0)
-		case io.EOF:
+		case errors.Is(err, io.EOF):
 			heap.Pop(&open)
 		default:
 			return err

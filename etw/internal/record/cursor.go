@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 	"unicode/utf16"
 
 	"github.com/kinspan/kinspan/etw/internal/nt"
@@ -69,7 +70,8 @@ func (c *cursor) wide() string {
 	}
 	raw := c.take(min(2*length+2, len(c.rest)))
 	if seen < 0x80 {
-		ascii := make([]byte, length)
+		var room [256]byte // on the stack, and enough for most
+		ascii := slices.Grow(room[:0], length)[:length]
 		for i := range ascii {
 			ascii[i] = raw[2*i]
 		}

@@ -49,6 +49,10 @@ func TestLayoutsOfOtherVersions(t *testing.T) {
 			record.Record{Provider: record.KernelProcess, ID: 1, Version: 2, Data: pack(pid, created, parent, session, 4, `\Zoë.exe`, 8, "", "")},
 			start(record.Started, ""),
 		},
+		"start 4": {
+			record.Record{Provider: record.KernelProcess, ID: 1, Version: 4, Data: pack(pid, 8, created, parent, 8, session, 12, low, `\Zoë.exe`, 8, "", "", 4)},
+			start(record.Started, "low"),
+		},
 		"start 5": {
 			record.Record{Provider: record.KernelProcess, ID: 1, Version: 5, Data: pack(pid, 8, created, parent, 8, session, 12, low, `\Zoë.exe`, 8, "", "", 10)},
 			start(record.Started, "low"),

@@ -2,6 +2,7 @@ package win
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,10 +83,10 @@ func (*Host) Program(id event.ID) (program event.Program) {
 		program.Path = decodeWide(buffer[:2*size])
 		program.Image = program.Path
 	}
-	switch windows.NtQueryInformationProcess(process, windows.ProcessCommandLineInformation, buffer.pointer(), uint32(len(buffer)), nil) {
-	case nil:
+	switch err := windows.NtQueryInformationProcess(process, windows.ProcessCommandLineInformation, buffer.pointer(), uint32(len(buffer)), nil); {
+	case err == nil:
 		program.CommandLine = buffer.text(*(*unicodeString)(buffer.pointer()))
-	case windows.STATUS_INVALID_INFO_CLASS: // as in Wine
+	case errors.Is(err, windows.STATUS_INVALID_INFO_CLASS): // as in Wine
 		withParameters(id, func(process windows.Handle, p *parametersStart) {
 			if line := buffer[:p.CommandLine.Length]; len(line) > 0 && read(process, p.CommandLine.Buffer, &line[0], len(line)) {
 				program.CommandLine = decodeWide(line)
