@@ -1,6 +1,8 @@
 package dtrace
 
 import (
+	"bytes"
+	"errors"
 	"strconv"
 	"time"
 
@@ -20,6 +22,9 @@ const (
 // clockNoise is how far the script's wall clock, which moves once a kernel tick, may stray without a step.
 const clockNoise = 20 * time.Millisecond
 
+// maxLeap is far above the gap between two ticks.
+const maxLeap = 10 * time.Second
+
 // decoder turns records into events. The kernel follows every likely agent,
 // and the decoder keeps those that the selectors really choose.
 type decoder struct {
@@ -33,6 +38,8 @@ type decoder struct {
 	record     record
 	boot, now  time.Time
 	wallOffset time.Duration
+	// doubted is the time of the last record, if it was skipped for that.
+	doubted time.Time
 	// intact is the last tick before which nothing more can turn out to be lost.
 	intact, ticked time.Time
 
@@ -76,10 +83,29 @@ func (d *decoder) line(line []byte) error {
 	if err := r.parse(line); err != nil {
 		return err
 	}
-	if at := d.boot.Add(time.Duration(r.nanoseconds)); at.After(d.now) {
-		d.now = at
+	if !bytes.HasPrefix(line, []byte(helloTag)) { // that one sets the clock itself
+		if err := d.advance(r); err != nil {
+			return err
+		}
 	}
 	r.decode(d, r)
+	return nil
+}
+
+// advance moves the clock, which never goes back. So that one garbled digit can't
+// age everything, a leap needs a witness: the wall clock, or the next record.
+func (d *decoder) advance(r *record) error {
+	at, doubted := d.boot.Add(time.Duration(r.nanoseconds)), d.doubted
+	d.doubted = time.Time{}
+	near := func(t time.Time) bool { return at.Sub(t).Abs() <= maxLeap }
+	switch {
+	case !at.After(d.now):
+	case near(d.now), near(doubted), r.has("wall") && near(time.Unix(0, r.int64("wall")).Add(-d.wallOffset)):
+		d.now = at
+	default:
+		d.doubted = at
+		return errors.New("its time is too far ahead")
+	}
 	return nil
 }
 

@@ -102,6 +102,31 @@ func TestTimeNeverSteps(t *testing.T) {
 	equal(t, "ticks", got, []string{"0s 0s", "1s 0s", "2s 1m0s", "10s 1m0s", "10s 1m0s"})
 }
 
+func TestALeapInTimeNeedsAWitness(t *testing.T) {
+	const hour = "3600000000000"
+	for name, c := range map[string]struct {
+		lines   []string
+		skipped int
+		now     time.Duration
+	}{
+		"garbled":         {[]string{"close " + hour + " 5 5 fd=3", "close 2 5 5 fd=3"}, 1, 2},
+		"garbled twice":   {[]string{"close " + hour + " 5 5 fd=3", "close 2 5 5 fd=3", "close " + hour + " 5 5 fd=3"}, 2, 2},
+		"garbled tick":    {[]string{"tick " + hour + " 0 0 wall=1"}, 1, 0},
+		"the next record": {[]string{"close " + hour + " 5 5 fd=3", "close " + hour + " 5 5 fd=4"}, 1, time.Hour},
+		"the wall clock":  {[]string{"tick " + hour + " 0 0 wall=" + hour}, 0, time.Hour},
+	} {
+		d, skipped := newDecoder(event.AllFamilies, nil), 0
+		d.deliver = func(event.Event) {}
+		for _, line := range append([]string{helloTag + " 0 0 0 wall=0"}, c.lines...) {
+			if d.line([]byte(strings.ReplaceAll(line, " ", "\t"))) != nil {
+				skipped++
+			}
+		}
+		equal(t, name+": skipped", skipped, c.skipped)
+		equal(t, name+": clock", d.now.Sub(time.Unix(0, 0)), c.now)
+	}
+}
+
 func TestNumbersThatDifferFromLinux(t *testing.T) {
 	for number, name := range map[int]event.Errno{11: "EDEADLK", 35: "EAGAIN", 45: "EOPNOTSUPP", 63: "ENAMETOOLONG", 78: "ENOSYS", 94: "ECAPMODE", 500: "E500"} {
 		equal(t, "errno", errnoName(number), name)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -57,6 +58,10 @@ func (r *record) int64(name string) int64 {
 		}
 	}
 	panic("dtrace: this layout has no field " + name)
+}
+
+func (r *record) has(name string) bool {
+	return slices.ContainsFunc(r.fields, func(f field) bool { return f.name == name })
 }
 
 func (r *record) int(name string) int       { return int(r.int64(name)) }
