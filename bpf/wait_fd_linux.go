@@ -79,7 +79,7 @@ func (b *blocked) polled(fd int, flags uint64) (waits []event.Wait) {
 // more than they are waiting for, so a poll that can't be what blocks is left out.
 func (b *blocked) on(fd int, way event.End, polled bool) []event.Wait {
 	var wait event.Wait
-	matters := true
+	var matters bool
 	if file, found := b.socketOrPipe(fd); found {
 		wait, matters = b.onSocketOrPipe(file, way, polled)
 	} else {

@@ -217,13 +217,16 @@ func TestPluginStall(t *testing.T) {
 		"shakes hands unseen": {play: then(started, unseen(202, 3, event.Listener), unseen(202, 4, event.Other))},
 		"accepts unseen":      {play: then(dialled, unseen(202, 4, event.Other))},
 		"inherits a listener": {then(hostListens, unseen(agent, 10, event.Other), started), "plugin_stall 100 by 201", "never listened"},
-		"its host has gone":   {play: then(started, func(s *stage) { s.exit(agent, 0) })},
-		"never listens":       {then(started, func(s *stage) { s.deliver(&event.Load{Header: s.at(201), Path: "av.dll"}) }), "plugin_stall 100 by 201", "av.dll"},
-		"never dialled":       {listening, "plugin_stall 100 by 201", "last stage: listen"},
-		"never accepts":       {dialled, "plugin_stall 100 by 201", "last stage: connect"},
-		"shakes hands":        {play: then(dialled, func(s *stage) { s.deliver(&event.Accept{Header: s.at(202), Listener: event.Object{Number: 1}}) })},
-		"exits at once":       {play: then(started, func(s *stage) { s.exit(201, 1) })},
-		"is not a plugin":     {play: func(s *stage) { s.spawn(agent, 201, "/opt/provider") }},
+		"a wrapper execs": {then(started, func(s *stage) {
+			s.exec(201, event.Program{Path: "/bin/sleep", Args: []string{"sleep"}, Plugin: true})
+		}), "plugin_stall 100 by 201", "started as provider"},
+		"its host has gone": {play: then(started, func(s *stage) { s.exit(agent, 0) })},
+		"never listens":     {then(started, func(s *stage) { s.deliver(&event.Load{Header: s.at(201), Path: "av.dll"}) }), "plugin_stall 100 by 201", "av.dll"},
+		"never dialled":     {listening, "plugin_stall 100 by 201", "last stage: listen"},
+		"never accepts":     {dialled, "plugin_stall 100 by 201", "last stage: connect"},
+		"shakes hands":      {play: then(dialled, func(s *stage) { s.deliver(&event.Accept{Header: s.at(202), Listener: event.Object{Number: 1}}) })},
+		"exits at once":     {play: then(started, func(s *stage) { s.exit(201, 1) })},
+		"is not a plugin":   {play: func(s *stage) { s.spawn(agent, 201, "/opt/provider") }},
 	})
 }
 

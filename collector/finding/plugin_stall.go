@@ -43,7 +43,9 @@ type pluginStallRule struct {
 }
 
 type handshake struct {
-	plugin    *state.Process
+	plugin *state.Process
+	// startedAs is its name before any wrapper's exec.
+	startedAs string
 	stage     string
 	since     time.Time
 	listeners []*state.Listener
@@ -78,7 +80,7 @@ func (r *pluginStallRule) isListening(p *state.Process) bool {
 
 func (r *pluginStallRule) begin(p *state.Process) {
 	if len(r.starting) < maxTracked {
-		h := &handshake{plugin: p}
+		h := &handshake{plugin: p, startedAs: p.Name()}
 		r.starting[p] = h
 		r.advance(h, stageExec)
 	}
@@ -192,6 +194,9 @@ func (r *pluginStallRule) report(h *handshake, seen stall, family []int) {
 	}
 	f := seen.finding(parentLabel(p), label(p), r.now().Sub(p.Started))
 	f.Victim, f.Culprit, f.cause = p.ParentPID, p.ID.PID, fmt.Sprint(p.ID)
+	if h.startedAs != p.Name() {
+		f.Message += " It was started as " + h.startedAs + "."
+	}
 	if len(h.refused) > 0 {
 		f.Message += " It could not listen on " + some(h.refused) + "."
 	}

@@ -58,7 +58,7 @@ func (s *Sight) listNeeds(pid int) (needs []Need) {
 		if wait.Kind == event.Busy || isIdle(wait.Kind) && len(needs) > 0 {
 			break
 		}
-		if need, real := s.need(pid, wait); real && !said[need.What] {
+		if need, matters := s.need(pid, wait); matters && !said[need.What] {
 			said[need.What] = true
 			needs = append(needs, need)
 		}
@@ -109,7 +109,7 @@ func (s *Sight) WaitingFor(pid int) string {
 	return strings.Join(words, "; ")
 }
 
-func (s *Sight) need(pid int, wait event.Wait) (need Need, real bool) {
+func (s *Sight) need(pid int, wait event.Wait) (need Need, matters bool) {
 	var peer string
 	if wait.PID != 0 {
 		need.From, peer = []int{wait.PID}, ", which is "+s.Label(wait.PID)
@@ -169,7 +169,7 @@ func (s *Sight) childNeed(pid, child int) Need {
 	}
 }
 
-func (s *Sight) pipeNeed(pid int, wait event.Wait) (need Need, real bool) {
+func (s *Sight) pipeNeed(pid int, wait event.Wait) (need Need, matters bool) {
 	d, found := s.Descriptor(pid, wait.FD)
 	if !found {
 		return need, false
