@@ -1,6 +1,12 @@
 package etw
 
-import "github.com/kinspan/kinspan/etw/internal/win"
+import (
+	"time"
+
+	"github.com/kinspan/kinspan/etw/internal/win"
+)
+
+var livePace = pace{poll: 80 * time.Millisecond, lag: 400 * time.Millisecond, patience: 5 * time.Second, pipes: time.Second, census: 30 * time.Second}
 
 // Open starts a trace session, and lists the agents that already run.
 func Open(options Options) (*Source, error) {

@@ -22,8 +22,6 @@ type pace struct {
 	pipes, census time.Duration
 }
 
-var livePace = pace{poll: 80 * time.Millisecond, lag: 400 * time.Millisecond, patience: 5 * time.Second, pipes: time.Second, census: 30 * time.Second}
-
 // eventQueue is how far the reading of records may run ahead of the collector.
 const eventQueue = 1024
 

@@ -31,14 +31,14 @@ func cmdText(text string, depth int) (words []word) {
 	// cmd.exe drops a first and a last quote, unless they only enclose a program's path.
 	if inner, quoted := strings.CutPrefix(text, `"`); quoted {
 		first, _, _ := strings.Cut(inner, `"`)
-		if last := strings.LastIndexByte(inner, '"'); last >= 0 && !(isWindowsPath(first) && isRunnable(first)) {
+		if last := strings.LastIndexByte(inner, '"'); last >= 0 && !isProgramPath(first) {
 			text = inner[:last] + inner[last+1:]
 		}
 	}
 	for depth < maxNesting && len(text) <= maxShellText {
 		command, operator, rest := cutCmdCommand(strings.TrimSpace(text))
 		name, arguments := argv.CutProgram(command)
-		if !isCommand(strings.ToLower(name)) && !(isWindowsPath(name) && isRunnable(name)) {
+		if !isCommand(strings.ToLower(name)) && !isProgramPath(name) {
 			break
 		}
 		words = append(words, word{text: argv.Quote(name), label: argv.Base(name)})
@@ -71,7 +71,7 @@ func isRunnable(path string) bool {
 func cutCmdCommand(text string) (command, operator, rest string) {
 	quoted := false
 	for i := range len(text) {
-		if quoted = quoted != (text[i] == '"'); quoted || !strings.Contains("&|<>^()\r\n", text[i:i+1]) {
+		if quoted = quoted != (text[i] == '"'); quoted || strings.IndexByte("&|<>^()\r\n", text[i]) < 0 {
 			continue
 		}
 		for _, operator := range []string{"&&", "||", "&", "|"} {
@@ -84,3 +84,5 @@ func cutCmdCommand(text string) (command, operator, rest string) {
 	}
 	return text, "", ""
 }
+
+func isProgramPath(s string) bool { return isWindowsPath(s) && isRunnable(s) }
