@@ -55,7 +55,7 @@ func Install(o Options) error {
 	if err := h.placeProgram(o.Program, program); err != nil {
 		return err
 	}
-	if err := errors.Join(restartOnFailure(s), addEventSource()); err != nil {
+	if err := errors.Join(restartOnFailure(h, s), addEventSource()); err != nil {
 		return err
 	}
 	h.tell("registered the service", Name)
@@ -104,12 +104,14 @@ func connect() (*mgr.Mgr, error) {
 }
 
 // restartOnFailure covers an exit with an error as well as a crash. The last action repeats for ever.
-func restartOnFailure(s *mgr.Service) error {
+func restartOnFailure(h host, s *mgr.Service) error {
 	actions := []mgr.RecoveryAction{{Type: mgr.ServiceRestart, Delay: restartDelay}, {Type: mgr.ServiceRestart, Delay: time.Minute}}
 	if err := s.SetRecoveryActions(actions, uint32(time.Hour.Seconds())); err != nil {
 		return fmt.Errorf("have the service restart after a crash: %w", err)
 	}
-	if err := s.SetRecoveryActionsOnNonCrashFailures(true); err != nil {
+	if err := s.SetRecoveryActionsOnNonCrashFailures(true); errors.Is(err, windows.ERROR_INVALID_LEVEL) { // as under Wine
+		h.tell("this service manager can't restart a service that exits with an error")
+	} else if err != nil {
 		return fmt.Errorf("have the service restart after an error: %w", err)
 	}
 	return nil
