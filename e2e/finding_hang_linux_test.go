@@ -17,7 +17,12 @@ func TestHangsAreNamedWhileTheyLast(t *testing.T) {
 		box := newSandbox(t)
 		run, want := box.startScene("hangs", name)
 		agent := run.agentPID()
-		found := run.awaitSpans("the finding", spans.findings)[0]
+		found := run.awaitSpans("the finding", func(all spans) spans {
+			// A slow plugin is also reported at the stages on its way.
+			return all.findings().where(func(s *span.Span) bool {
+				return s.Name != "plugin_stall" || want.kind != s.Name || strings.Contains(attr(s.Attributes, span.FindingMessage), want.says[0])
+			})
+		})[0]
 		if want.kind != "zombies" {
 			checkHangSnapshot(t, run, found)
 		}

@@ -27,24 +27,6 @@ func (box *sandbox) awaitPID(writer *process, name string) int {
 	return must(strconv.Atoi(strings.TrimSpace(string(content))))
 }
 
-// withoutSlowStarts drops the stalls that were true only because the host is loaded:
-// the plugin did get through its handshake, and was over a second old when it was reported.
-func withoutSlowStarts(t *testing.T, all spans) spans {
-	t.Helper()
-	return all.where(func(s *span.Span) bool {
-		if s.Name != "plugin_stall" {
-			return true
-		}
-		plugin := all.process(t, int(s.Attributes.Int(span.FindingCulprit)))
-		listeners := all.kind(span.KindListen).ofPID(pidOf(plugin)).with(span.ListenAccepted, "1")
-		wasSlow := len(listeners) > 0 && listeners[0].Start.Sub(plugin.Start) > time.Second
-		if wasSlow {
-			t.Logf("%s took %v to listen", plugin.Name, listeners[0].Start.Sub(plugin.Start))
-		}
-		return !wasSlow
-	})
-}
-
 func TestTofuProviderStallIsNamedWithItsStage(t *testing.T) {
 	t.Parallel()
 	modes := map[string]providerMode{"exec": providerSilent, "listen": providerListens, "connect": providerFrozen}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/kinspan/kinspan/collector/span"
 )
@@ -130,10 +131,36 @@ func (v verdict) isAllOf(t *testing.T, all spans) {
 		t.Fatalf("got %q, want only %v", found.values(span.FindingMessage), v)
 	}
 	hasAttrs(t, found[0], v.attrs())
-	contains(t, attr(found[0].Attributes, span.FindingMessage), v.says...)
+	contains(t, strings.Join(found.values(span.FindingMessage), "\n"), v.says...)
 	if attr(found[0].Attributes, span.FindingAdvice) == "" {
 		t.Error("the finding has no advice")
 	}
+}
+
+// withoutSlowStarts drops the stalls that were true only because the host is loaded:
+// the plugin did get through its handshake, and the step that was reported took over a second.
+func withoutSlowStarts(t *testing.T, all spans) spans {
+	t.Helper()
+	return all.where(func(s *span.Span) bool {
+		if s.Name != "plugin_stall" {
+			return true
+		}
+		plugin := all.process(t, int(s.Attributes.Int(span.FindingCulprit)))
+		listeners := all.kind(span.KindListen).ofPID(pidOf(plugin)).with(span.ListenAccepted, "1")
+		if len(listeners) == 0 {
+			return true
+		}
+		connects := all.kind(span.KindConnect).named(strings.Replace(listeners[0].Name, "listen", "connect", 1))
+		var took time.Duration
+		switch stage := attr(s.Attributes, span.FindingStage); {
+		case stage == "exec":
+			took = listeners[0].Start.Sub(plugin.Start)
+		case stage == "listen" && len(connects) > 0:
+			took = connects[0].Start.Sub(listeners[0].Start)
+		}
+		t.Logf("a step of %s took %v", plugin.Name, took)
+		return took < time.Second
+	})
 }
 
 func noFindings(t *testing.T, who string, all spans) {

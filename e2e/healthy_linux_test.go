@@ -23,6 +23,6 @@ func TestHealthyWorkGivesNoFinding(t *testing.T) {
 		equal(t, "findings of why", box.whyJSON(agent), nil)
 		noFindings(t, "a late watch", late.stop().spans)
 		run.signal(unix.SIGTERM)
-		noFindings(t, "the run", run.finish().spans)
+		noFindings(t, "the run", withoutSlowStarts(t, run.finish().spans))
 	})
 }

@@ -36,9 +36,12 @@ func isWhole(t *testing.T, snapshot spans) {
 
 func checkHangSnapshot(t *testing.T, tr *tracer, found *span.Span) {
 	t.Helper()
-	snapshot := tr.awaitSnapshot(func(all spans) spans { return all.with(span.FindingID, attr(found.Attributes, span.FindingID)) })
+	isItsCopy := func(s *span.Span) bool {
+		return slices.Contains(s.Links, span.Link{Ref: found.Ref, Relation: span.CopyOf})
+	}
+	snapshot := tr.awaitSnapshot(func(all spans) spans { return all.where(isItsCopy) })
 	isWhole(t, snapshot)
-	equal(t, "links of the finding's copy", snapshot.with(span.Kind, span.KindFinding).one(t).Links, []span.Link{{Ref: found.Ref, Relation: span.CopyOf}})
+	hasAttrs(t, snapshot.with(span.Kind, span.KindFinding).one(t), attrs{span.FindingID: attr(found.Attributes, span.FindingID)})
 	for _, pid := range []int64{found.Attributes.Int(span.FindingVictim), found.Attributes.Int(span.FindingCulprit)} {
 		if s := snapshot.with(span.Kind, span.KindProcess).ofPID(int(pid)).one(t); attr(s.Attributes, span.WaitingFor) == "" {
 			t.Errorf("%s does not say what it waits for", s.Name)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -132,16 +133,21 @@ func BenchmarkWhyAmong2000Processes(b *testing.B) {
 		check(unix.Kill(-crowd.Process.Pid, unix.SIGKILL))
 		_ = crowd.Wait() // it was killed
 	})
+	var cpu time.Duration
 	finds := func() bool {
-		out, _ := exec.Command(binary, "why", fmt.Sprint(crowd.Process.Pid)).Output()
+		why := exec.Command(binary, "why", fmt.Sprint(crowd.Process.Pid))
+		out, _ := why.Output()
+		cpu += why.ProcessState.UserTime() + why.ProcessState.SystemTime()
 		return strings.Contains(string(out), "pipe_held")
 	}
 	if !eventually(finds) {
 		b.Fatal("why never found the hang")
 	}
+	cpu = 0
 	for b.Loop() {
 		if !finds() {
 			b.Fatal("why lost the hang")
 		}
 	}
+	b.ReportMetric(float64(cpu.Milliseconds())/float64(b.N), "cpu-ms/op")
 }
