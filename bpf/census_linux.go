@@ -39,6 +39,8 @@ func newCensus(p *probes, d *decoder) *census {
 
 func (c *census) request() { c.requested = true }
 
+func (c *census) isBusy() bool { return c.requested || c.result != nil }
+
 func (c *census) observe(e event.Event) {
 	switch e := e.(type) {
 	case *event.Adopt:

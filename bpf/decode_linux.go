@@ -20,7 +20,8 @@ type decoder struct {
 }
 
 func newDecoder(names *agentNames) *decoder {
-	return &decoder{clock: newClock(), users: newUsers(), names: names, tables: map[event.ID][]event.Descriptor{}}
+	clock := newClock()
+	return &decoder{clock: clock, users: newUsers(), names: names, tables: map[event.ID][]event.Descriptor{}, latest: clock.now()}
 }
 
 // decode returns nil for a record that is only a part of an event.

@@ -22,6 +22,7 @@ const (
 	inspectProgListTasks     = "list_tasks"
 	inspectVarCollectorPidns = "collector_pidns"
 	inspectVarWantedAddress  = "wanted_address"
+	inspectVarWantedFull     = "wanted_full"
 )
 
 // loadInspect returns the embedded CollectionSpec for inspect.
@@ -84,6 +85,7 @@ type inspectMapSpecs struct {
 type inspectVariableSpecs struct {
 	CollectorPidns *ebpf.VariableSpec `ebpf:"collector_pidns"`
 	WantedAddress  *ebpf.VariableSpec `ebpf:"wanted_address"`
+	WantedFull     *ebpf.VariableSpec `ebpf:"wanted_full"`
 }
 
 // inspectObjects contains all objects after they have been loaded into the kernel.
@@ -123,6 +125,7 @@ func (m *inspectMaps) Close() error {
 type inspectVariables struct {
 	CollectorPidns *ebpf.Variable `ebpf:"collector_pidns"`
 	WantedAddress  *ebpf.Variable `ebpf:"wanted_address"`
+	WantedFull     *ebpf.Variable `ebpf:"wanted_full"`
 }
 
 // inspectPrograms contains all programs after they have been loaded into the kernel.

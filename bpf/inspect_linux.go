@@ -60,6 +60,8 @@ type question struct {
 	tgids   []uint32
 	inodes  []uint64
 	address traceAddress
+	// full asks instead for the pipes and socket pairs that are.
+	full bool
 }
 
 func (in *Inspector) listFiles(q question) ([]traceLiveFile, error) {
@@ -69,7 +71,7 @@ func (in *Inspector) listFiles(q question) ([]traceLiveFile, error) {
 	defer forgetTgids()
 	forgetInodes, inodesErr := want(in.objects.WantedInodes, q.inodes)
 	defer forgetInodes()
-	if err := errors.Join(tgidsErr, inodesErr, in.objects.WantedAddress.Set(q.address)); err != nil {
+	if err := errors.Join(tgidsErr, inodesErr, in.objects.WantedAddress.Set(q.address), in.objects.WantedFull.Set(q.full)); err != nil {
 		return nil, fmt.Errorf("ask the kernel about open files: %w", err)
 	}
 	return iterate[traceLiveFile](in.files)

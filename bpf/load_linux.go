@@ -64,6 +64,7 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 		specs.CollectorPid.Set(uint32(os.Getpid())),
 		specs.TracePipes.Set(options.Families.Has(event.Pipes)),
 		specs.TraceSockets.Set(options.Families.Has(event.Sockets)),
+		specs.WakeupBytes.Set(specs.Ring.MaxEntries/8),
 		specs.Handlers.Set(handlers),
 		specs.SocketcallOps.Set(socketcalls),
 	)

@@ -18,6 +18,8 @@ import (
 const (
 	// pollEvery is how long a record can wait, since the probes don't wake the reader.
 	pollEvery = 50 * time.Millisecond
+	// After dozeAfter with no record, the reader comes by only every dozeFor, or when it is woken.
+	dozeAfter, dozeFor = time.Second, 400 * time.Millisecond
 	// maxBatch keeps ticks coming while the ring never empties.
 	maxBatch = 8192
 )
@@ -106,7 +108,7 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 	defer close(s.stopped)
 	defer context.AfterFunc(ctx, func() { _ = s.reader.Flush() })()
 
-	for ctx.Err() == nil {
+	for dozing := false; ctx.Err() == nil; {
 		select {
 		case c := <-s.changes:
 			c.done <- s.reselect(c.selectors, deliver)
@@ -114,7 +116,7 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 		}
 		s.followPods(deliver)
 		counted := s.census.finished()
-		reached, err := s.drain(time.Now().Add(pollEvery), deliver)
+		reached, err := s.drain(s.nextPoll(dozing), deliver)
 		if err != nil {
 			return err
 		}
@@ -124,9 +126,19 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 			deliver(s.census.settle())
 		}
 		s.census.startIfDue(reached)
-		deliver(s.decoder.clock.tick(reached))
+		dozing = reached.Sub(s.decoder.latest) >= dozeAfter && !s.census.isBusy()
+		tick := s.decoder.clock.tick(reached)
+		tick.Idle = dozing
+		deliver(tick)
 	}
 	return s.catchUp(deliver)
+}
+
+func (s *Source) nextPoll(dozing bool) time.Time {
+	if dozing && s.probes.ReaderDozes.Set(true) == nil {
+		return time.Now().Add(dozeFor)
+	}
+	return time.Now().Add(pollEvery)
 }
 
 // catchUp delivers all that has happened so far.
@@ -145,7 +157,7 @@ func (s *Source) catchUp(deliver func(event.Event)) error {
 // drain delivers records until the deadline, and returns the time up to which it has delivered all.
 func (s *Source) drain(deadline time.Time, deliver func(event.Event)) (reached time.Time, err error) {
 	s.reader.SetDeadline(deadline)
-	for range maxBatch {
+	for n := range maxBatch {
 		err := s.reader.ReadInto(&s.record)
 		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, ringbuf.ErrFlushed) {
 			return s.decoder.clock.now(), nil
@@ -164,6 +176,8 @@ func (s *Source) drain(deadline time.Time, deliver func(event.Event)) (reached t
 		}
 		if isUrgent(e) {
 			s.reader.SetDeadline(time.Now())
+		} else if n == 0 && time.Until(deadline) > pollEvery { // it ends a doze
+			s.reader.SetDeadline(time.Now().Add(pollEvery))
 		}
 	}
 	return reached, nil

@@ -413,6 +413,7 @@ const (
 	traceVarHandlers               = "handlers"
 	traceVarLauncherThread         = "launcher_thread"
 	traceVarLosses                 = "losses"
+	traceVarReaderDozes            = "reader_dozes"
 	traceVarSelectByCgroup         = "select_by_cgroup"
 	traceVarSelectByPod            = "select_by_pod"
 	traceVarSelectByProgram        = "select_by_program"
@@ -442,6 +443,7 @@ const (
 	traceVarSocketcallOps          = "socketcall_ops"
 	traceVarTracePipes             = "trace_pipes"
 	traceVarTraceSockets           = "trace_sockets"
+	traceVarWakeupBytes            = "wakeup_bytes"
 )
 
 // loadTrace returns the embedded CollectionSpec for trace.
@@ -523,6 +525,7 @@ type traceVariableSpecs struct {
 	Handlers               *ebpf.VariableSpec `ebpf:"handlers"`
 	LauncherThread         *ebpf.VariableSpec `ebpf:"launcher_thread"`
 	Losses                 *ebpf.VariableSpec `ebpf:"losses"`
+	ReaderDozes            *ebpf.VariableSpec `ebpf:"reader_dozes"`
 	SelectByCgroup         *ebpf.VariableSpec `ebpf:"select_by_cgroup"`
 	SelectByPod            *ebpf.VariableSpec `ebpf:"select_by_pod"`
 	SelectByProgram        *ebpf.VariableSpec `ebpf:"select_by_program"`
@@ -552,6 +555,7 @@ type traceVariableSpecs struct {
 	SocketcallOps          *ebpf.VariableSpec `ebpf:"socketcall_ops"`
 	TracePipes             *ebpf.VariableSpec `ebpf:"trace_pipes"`
 	TraceSockets           *ebpf.VariableSpec `ebpf:"trace_sockets"`
+	WakeupBytes            *ebpf.VariableSpec `ebpf:"wakeup_bytes"`
 }
 
 // traceObjects contains all objects after they have been loaded into the kernel.
@@ -607,6 +611,7 @@ type traceVariables struct {
 	Handlers               *ebpf.Variable `ebpf:"handlers"`
 	LauncherThread         *ebpf.Variable `ebpf:"launcher_thread"`
 	Losses                 *ebpf.Variable `ebpf:"losses"`
+	ReaderDozes            *ebpf.Variable `ebpf:"reader_dozes"`
 	SelectByCgroup         *ebpf.Variable `ebpf:"select_by_cgroup"`
 	SelectByPod            *ebpf.Variable `ebpf:"select_by_pod"`
 	SelectByProgram        *ebpf.Variable `ebpf:"select_by_program"`
@@ -636,6 +641,7 @@ type traceVariables struct {
 	SocketcallOps          *ebpf.Variable `ebpf:"socketcall_ops"`
 	TracePipes             *ebpf.Variable `ebpf:"trace_pipes"`
 	TraceSockets           *ebpf.Variable `ebpf:"trace_sockets"`
+	WakeupBytes            *ebpf.Variable `ebpf:"wakeup_bytes"`
 }
 
 // tracePrograms contains all programs after they have been loaded into the kernel.

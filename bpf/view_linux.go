@@ -213,10 +213,22 @@ func (v *view) Holders(object event.Object) (holders []event.Holder) {
 func (v *view) Flow(object event.Object) event.Flow {
 	for _, f := range v.withInode(object.Number) {
 		if isObject(f, object) {
-			return event.Flow{Full: f.Full != 0, Tapped: f.IsSocket == 0 && f.Drained != 0, Written: f.Written, Drained: f.Drained}
+			return flowOf(f)
 		}
 	}
 	return event.Flow{}
+}
+
+func flowOf(f traceLiveFile) event.Flow {
+	return event.Flow{Full: f.Full != 0, Tapped: f.IsSocket == 0 && f.Drained != 0, Written: f.Written, Drained: f.Drained}
+}
+
+func (v *view) Full() map[event.Object]event.Flow {
+	full := map[event.Object]event.Flow{}
+	for _, f := range v.list(question{full: true}) {
+		full[descriptorOf(f.Descriptor).Object] = flowOf(f)
+	}
+	return full
 }
 
 func (v *view) socketsAt(address event.Address) []traceLiveFile {

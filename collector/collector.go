@@ -27,8 +27,8 @@ const (
 // DefaultHangAfter is the HangAfter that applies if none is given.
 const DefaultHangAfter = 5 * time.Second
 
-// lastLook is how long inspection may hold up the end of a run.
-const lastLook = time.Second
+// How long inspection may hold up the end of a run, and a source that has nothing to do.
+const lastLook, idleLook = time.Second, 50 * time.Millisecond
 
 // Options configure a run of the collector.
 type Options struct {
@@ -94,6 +94,10 @@ func (c *collector) handle(e event.Event) {
 	if tick, ok := e.(*event.Tick); ok {
 		c.wallOffset = tick.WallOffset
 		c.tick(tick.Time)
+		if tick.Idle {
+			c.desk.Settle(idleLook)
+			c.flush()
+		}
 		return
 	}
 	if at := e.Head().Time; at.Sub(c.ticked) >= tickAfter || c.unticked >= tickAfterEvents {

@@ -19,6 +19,8 @@ WANTED(wanted_inodes, u64);
 
 // Only its namespace, and its port or path, count.
 struct address wanted_address;
+// Asks for whatever is full, and for nothing else.
+bool wanted_full;
 
 SEC("iter/task")
 int list_tasks(struct bpf_iter__task *ctx)
@@ -40,13 +42,31 @@ int list_tasks(struct bpf_iter__task *ctx)
 	return 0;
 }
 
+// is_full runs for every open file on the host, several times a second, so it begins with plain loads.
+static __noinline bool is_full(struct file *file)
+{
+	u32 type = file->f_inode->i_mode & S_IFMT;
+	struct descriptor descriptor = {};
+	struct pipe_inode_info *pipe;
+	struct sock *sk;
+
+	if ((type != S_IFIFO && type != S_IFSOCK) || file->f_mode & FMODE_PATH)
+		return false;
+	if (type == S_IFIFO) {
+		pipe = BPF_CORE_READ(file, private_data);
+		return BPF_CORE_READ(pipe, head) - BPF_CORE_READ(pipe, tail) >= BPF_CORE_READ(pipe, max_usage);
+	}
+	// The kernel wakes a blocked sender only when three quarters are free.
+	sk = sock_of(file);
+	return 4LL * BPF_CORE_READ(sk, sk_wmem_alloc.refs.counter) > BPF_CORE_READ(sk, sk_sndbuf) && classify_socket(sk, &descriptor) == FD_PAIR;
+}
+
 static __always_inline void read_pipe_flow(struct pipe_inode_info *pipe, struct live_file *record)
 {
 	u32 head = BPF_CORE_READ(pipe, head), tail = BPF_CORE_READ(pipe, tail);
 	u64 slot = tail & (BPF_CORE_READ(pipe, ring_size) - 1);
 	struct pipe_buffer *oldest = (void *)BPF_CORE_READ(pipe, bufs) + slot * bpf_core_type_size(struct pipe_buffer);
 
-	record->full = head - tail >= BPF_CORE_READ(pipe, max_usage);
 	record->written = head;
 	// A reader that sips moves the offset long before it frees a page.
 	record->drained = (u64)tail << 32 | BPF_CORE_READ(oldest, offset);
@@ -90,8 +110,9 @@ static __always_inline bool is_at_wanted_address(struct sock *sk)
 }
 
 // This and report are functions of their own, since the stack has no room for both.
-static __noinline bool is_wanted(u32 tgid, struct file *file, u64 inode)
+static __noinline bool is_wanted(u32 tgid, struct file *file)
 {
+	u64 inode = BPF_CORE_READ(file, f_inode, i_ino);
 	u32 type = file_type(file);
 	bool is_socket = type == S_IFSOCK && is_tcp_or_unix(sock_of(file));
 
@@ -102,26 +123,22 @@ static __noinline bool is_wanted(u32 tgid, struct file *file, u64 inode)
 	return is_socket && is_at_wanted_address(sock_of(file));
 }
 
-static __noinline void report(struct seq_file *seq, struct task_struct *task, struct file *file, u32 fd, u64 inode)
+static __noinline void report(struct seq_file *seq, struct task_struct *task, struct file *file, u32 fd, bool full)
 {
 	struct live_file record;
 
 	__builtin_memset(&record, 0, sizeof(record));
 	classify(file, &record.descriptor);
-	record.descriptor.inode = inode;
+	record.descriptor.inode = BPF_CORE_READ(file, f_inode, i_ino);
 	record.descriptor.mode = BPF_CORE_READ(file, f_mode) & (FMODE_READ | FMODE_WRITE);
 	record.descriptor.fd = fd;
 	record.descriptor.close_on_exec = closes_on_exec(task, fd);
 	record.pid = visible_pid(task);
-	if (file_type(file) == S_IFIFO) {
+	record.full = full;
+	if (file_type(file) == S_IFIFO)
 		read_pipe_flow(BPF_CORE_READ(file, private_data), &record);
-	} else if (file_type(file) == S_IFSOCK) {
-		struct sock *sk = sock_of(file);
-
-		read_socket(sk, &record);
-		// The kernel wakes a blocked sender only when three quarters are free.
-		record.full = record.descriptor.kind == FD_PAIR && record.written * 4 > BPF_CORE_READ(sk, sk_sndbuf);
-	}
+	else if (file_type(file) == S_IFSOCK)
+		read_socket(sock_of(file), &record);
 	bpf_seq_write(seq, &record, sizeof(record));
 }
 
@@ -130,12 +147,9 @@ int list_files(struct bpf_iter__task_file *ctx)
 {
 	struct task_struct *task = ctx->task;
 	struct file *file = ctx->file;
-	u64 inode;
+	u32 fd = load(ctx->fd);
 
-	if (!task || !file)
-		return 0;
-	inode = BPF_CORE_READ(file, f_inode, i_ino);
-	if (is_wanted(task->tgid, file, inode))
-		report(ctx->meta->seq, task, file, ctx->fd, inode);
+	if (task && file && (wanted_full ? is_full(file) : is_wanted(task->tgid, file)))
+		report(ctx->meta->seq, task, file, fd, is_full(file));
 	return 0;
 }

@@ -17,13 +17,19 @@ static __always_inline void count_loss(enum loss loss)
 	__sync_fetch_and_add(&losses[loss], 1);
 }
 
+// The reader sets this when it has been idle, and will come by less often.
+volatile bool reader_dozes;
+const volatile u32 wakeup_bytes;
+
 // Waking the reader costs the traced process more than writing a record does.
-// So the reader comes by on a timer, and is called only when the ring fills.
+// So the reader comes by on a timer, and is called only when it dozes or the ring fills.
 static __always_inline u64 wakeup(void)
 {
-	bool filling = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 8;
-
-	return filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	if (reader_dozes) {
+		reader_dozes = false;
+		return BPF_RB_FORCE_WAKEUP;
+	}
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 static __always_inline void stamp(struct header *header, enum record_type type, const struct process_id *process)

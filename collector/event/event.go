@@ -40,6 +40,8 @@ type Tick struct {
 	Header
 	// WallOffset is the wall clock minus Header.Time.
 	WallOffset time.Duration
+	// Idle is set if no event is waiting, and the next tick may be half a second away.
+	Idle bool
 }
 
 // Lost reports events that the source had to drop. A live source follows it with a Census.

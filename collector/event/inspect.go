@@ -49,6 +49,11 @@ type ZombieLister interface {
 	ChildrenBy(pid int) (living, zombies []int)
 }
 
+// FullLister is a View that can find all that is full on the host for less than it takes to ask about each.
+type FullLister interface {
+	Full() map[Object]Flow
+}
+
 // Live is a process as it is now.
 type Live struct {
 	ID        ID

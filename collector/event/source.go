@@ -5,8 +5,8 @@ import "context"
 // Source is one OS's tracer, or a recording of one.
 type Source interface {
 	// Run calls deliver with each event in order, from one goroutine. A
-	// recording returns at its end. A live source delivers a Tick at least ten
-	// times a second; once ctx is done, it delivers what it still has and returns nil.
+	// recording returns at its end. A live source delivers a Tick at least ten times
+	// a second, unless it is Idle; once ctx is done, it delivers what it still has and returns nil.
 	Run(ctx context.Context, deliver func(Event)) error
 }
 

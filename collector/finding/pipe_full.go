@@ -13,7 +13,7 @@ import (
 // grows with what a sample costs, and more so when every pipe is old.
 const (
 	sampleEvery   = 400 * time.Millisecond
-	youngFor      = time.Minute
+	youngFor      = 10 * time.Second
 	youngDutyPart = 50
 	oldDutyPart   = 1000
 )
@@ -58,10 +58,8 @@ func (r *pipeFullRule) sample(objects []event.Object) {
 	at := r.now()
 	r.e.desk.Ask(func(sight *inspect.Sight) func() {
 		began, full := time.Now(), map[event.Object]stuckFlow{}
-		for _, object := range objects {
-			if flow := sight.Flow(object); flow.Full {
-				full[object] = stuckFlow{flow.Drained, at}
-			}
+		for object, flow := range sight.FullAmong(objects) {
+			full[object] = stuckFlow{flow.Drained, at}
 		}
 		cost := time.Since(began)
 		return func() {
@@ -69,7 +67,7 @@ func (r *pipeFullRule) sample(objects []event.Object) {
 			r.cost = min(cost, 2*r.cost+time.Millisecond)
 			r.compare(full)
 		}
-	}, objects...)
+	})
 }
 
 // blockage is a pipe that has been full for too long.

@@ -79,8 +79,10 @@ func (d *Desk) Turn() {
 
 // Settle answers all that was asked, and all that follows from it, unless that takes too long.
 func (d *Desk) Settle(patience time.Duration) {
-	timeout := time.After(patience)
-	for d.Turn(); d.current != nil; d.Turn() {
+	if d.Turn(); d.current == nil {
+		return
+	}
+	for timeout := time.After(patience); d.current != nil; d.Turn() {
 		select {
 		case answers := <-d.current.answers:
 			d.current = nil

@@ -67,3 +67,21 @@ func (s *Sight) IsAlive(id event.ID) bool {
 	live := s.Process(id.PID)
 	return live != nil && live.ID == id && live.State != event.Zombie
 }
+
+// FullAmong returns the flows of those objects that are full.
+func (s *Sight) FullAmong(objects []event.Object) map[event.Object]event.Flow {
+	flowOf := s.Flow
+	if lister, can := s.View.(event.FullLister); can {
+		onHost := lister.Full()
+		flowOf = func(object event.Object) event.Flow { return onHost[object] }
+	} else {
+		s.Expect(objects)
+	}
+	full := map[event.Object]event.Flow{}
+	for _, object := range objects {
+		if flow := flowOf(object); flow.Full {
+			full[object] = flow
+		}
+	}
+	return full
+}
