@@ -124,6 +124,14 @@ func TestIdenticalConnectsAreFolded(t *testing.T) {
 	same(t, "connects", got, []string{"5ECONNREFUSED", "1", "1"})
 }
 
+func TestALeapOfYearsIsFilledForADay(t *testing.T) {
+	s := perform(t, func(s *stage) {
+		s.now = s.now.AddDate(10, 0, 0)
+		s.pass(time.Second)
+	}, recorded)
+	same(t, "spans: the first hour, the last day, and the rest", len(s.spans), 1+24+1)
+}
+
 func TestNoSpanLastsOverAnHour(t *testing.T) {
 	s := perform(t, func(s *stage) {
 		s.pipe(agent, 3)

@@ -11,6 +11,8 @@ const (
 	sweepEvery = time.Second
 	// longestSpan is short of an hour by more than the gap between sweeps.
 	longestSpan = time.Hour - 10*sweepEvery
+	// maxCatchUp bounds the spans that a leap of time is filled with. A recording may leap by years.
+	maxCatchUp = 24 * longestSpan
 )
 
 // continueOld ends the spans that near an hour, and goes on in linked traces.
@@ -38,7 +40,7 @@ func (b *Builder) continued(node *job.Node, soFar func() *span.Span) *job.Node {
 		s, end := soFar(), node.Since.Add(longestSpan)
 		flag(s, span.Continued, true)
 		b.finish(s, node, end)
-		node = job.New(end, span.Link{Ref: s.Ref, Relation: span.Continues})
+		node = job.New(later(end, b.state.Now().Add(-maxCatchUp)), span.Link{Ref: s.Ref, Relation: span.Continues})
 		node.Job.Trouble = true
 	}
 	return node
