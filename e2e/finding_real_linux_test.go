@@ -83,8 +83,9 @@ func TestJaegerShowsAHangWhileItLasts(t *testing.T) {
 	agent.submit("sleep 1000 &")
 
 	var names []string
+	tags := map[string]string{"kinspan.agent.pid": fmt.Sprint(agent.pid), "kinspan.snapshot": "true"}
 	w.await("the snapshot in Jaeger", func() bool {
-		return slices.ContainsFunc(j.search("minion", "kinspan.agent.pid", agent.pid), func(trace jaegerTrace) bool {
+		return slices.ContainsFunc(j.searchTags("minion", tags), func(trace jaegerTrace) bool {
 			names = nil
 			warnings := trace.Warnings
 			for _, s := range trace.Spans {

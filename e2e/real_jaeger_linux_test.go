@@ -35,7 +35,12 @@ func (box *sandbox) startJaeger() jaeger {
 // search asks as the UI does, for the traces with a span that has the given integer attribute.
 func (j jaeger) search(service, key string, value int) []jaegerTrace {
 	j.t.Helper()
-	query := url.Values{"service": {service}, "tags": {fmt.Sprintf(`{%q:"%d"}`, key, value)}, "limit": {"100"}}
+	return j.searchTags(service, map[string]string{key: fmt.Sprint(value)})
+}
+
+func (j jaeger) searchTags(service string, tags map[string]string) []jaegerTrace {
+	j.t.Helper()
+	query := url.Values{"service": {service}, "tags": {string(must(json.Marshal(tags)))}, "limit": {"100"}}
 	body, err := j.box.get("http://127.0.0.1:16686/api/traces?" + query.Encode())
 	noError(j.t, err)
 	var answer struct{ Data []jaegerTrace }
