@@ -37,6 +37,7 @@ type chartPod struct {
 type chartVolume struct {
 	Name     string
 	HostPath struct{ Path, Type string } `yaml:"hostPath"`
+	EmptyDir *struct{}                   `yaml:"emptyDir"`
 }
 
 type chartContainer struct {
@@ -129,9 +130,12 @@ func (n runcNode) newDaemon(values string) daemon {
 	}
 
 	for _, mount := range d.chart.Mounts {
-		host := pod.Volumes[slices.IndexFunc(pod.Volumes, func(v chartVolume) bool { return v.Name == mount.Name })].HostPath
+		volume := pod.Volumes[slices.IndexFunc(pod.Volumes, func(v chartVolume) bool { return v.Name == mount.Name })]
+		host := volume.HostPath
 		source := n.path("node" + host.Path)
 		switch {
+		case volume.EmptyDir != nil:
+			source = n.t.TempDir()
 		case host.Path == "":
 			source = config
 		case strings.HasPrefix(host.Path, "/sys/"):
@@ -139,7 +143,7 @@ func (n runcNode) newDaemon(values string) daemon {
 		case host.Type == "DirectoryOrCreate":
 			noError(n.t, os.MkdirAll(source, 0o755))
 		}
-		if !mount.ReadOnly {
+		if !mount.ReadOnly && host.Path != "" {
 			d.state = source
 		}
 		d.spec.Mounts = append(d.spec.Mounts, bindMount(source, mount.Path, mount.ReadOnly))

@@ -57,6 +57,7 @@ func TestRuncImageTracesAnAgentInAnotherContainer(t *testing.T) {
 	why := n.startCommand(n.runc("exec", d.id, "kinspan", "why", fmt.Sprint(later.PID))).wait()
 	equal(t, "the exit code of why, in the collector's container", why.code, 1)
 	contains(t, why.stdout, "sleep")
+	contains(t, n.startCommand(n.runc("exec", d.id, "kinspan", "doctor")).succeed().stdout, name, "took an empty request")
 	j.answersTheRunbook(name, running.PID)
 
 	all := w.stop().spans

@@ -120,6 +120,7 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/kinspan, readOnly: true}
             - {name: state, mountPath: /var/lib/kinspan}
+            - {name: doctor, mountPath: /tmp}
             - {name: pod-names, mountPath: /var/log/pods, readOnly: true}
             - {name: container-names, mountPath: /var/log/containers, readOnly: true}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
@@ -131,6 +132,9 @@ spec:
           hostPath:
             path: "/var/lib/kinspan-kinspan-kinspan"
             type: DirectoryOrCreate
+        - name: doctor
+          emptyDir:
+            sizeLimit: 1Mi
         - name: pod-names
           hostPath:
             path: "/var/log/pods"

@@ -64,6 +64,7 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/kinspan, readOnly: true}
             - {name: state, mountPath: /var/lib/kinspan}
+            - {name: doctor, mountPath: /tmp}
             - {name: pod-names, mountPath: /var/log/pods, readOnly: true}
             - {name: container-names, mountPath: /var/log/containers, readOnly: true}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
@@ -78,6 +79,9 @@ spec:
           hostPath:
             path: {{ .Values.spool.hostPath | default (printf "/var/lib/kinspan-%s-%s" .Release.Namespace .Release.Name) | quote }}
             type: DirectoryOrCreate
+        - name: doctor
+          emptyDir:
+            sizeLimit: 1Mi
         - name: pod-names
           hostPath:
             path: {{ .Values.podLogsDir | quote }}
