@@ -1,13 +1,16 @@
 version: "2"
 
 run:
-  build-tags: [real]
+  build-tags: [real, guest, soak]
 
 linters:
   default: standard
   enable: [depguard, errorlint, gocritic, misspell, revive]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Their methods do nothing, and the interfaces beside them have the comments.
+      - { linters: [revive], text: 'exported method (Blind|Deaf)\.' }
   settings:
     # misspell has no locale here, so it takes British and American spelling alike.
     depguard:
@@ -23,7 +26,7 @@ linters:
             - { pkg: github.com/kinspan/kinspan/bpf, desc: &neutral "the collector is the same on every OS" }
             - { pkg: github.com/kinspan/kinspan/etw, desc: *neutral }
             - { pkg: github.com/kinspan/kinspan/dtrace, desc: *neutral }
-            - { pkg: os/exec, desc: *neutral }
+            - { pkg: os, desc: *neutral }
             - { pkg: syscall, desc: *neutral }
             - { pkg: golang.org/x/sys, desc: *neutral }
             - { pkg: github.com/kinspan/kinspan/exporters, desc: "the collector does not know where spans go" }

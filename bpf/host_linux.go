@@ -20,7 +20,7 @@ func CheckHost() error {
 	}
 	has := func(capability int) bool { return sets[capability/32].Effective&(1<<(capability%32)) != 0 }
 	if !has(unix.CAP_SYS_ADMIN) && (!has(unix.CAP_BPF) || !has(unix.CAP_PERFMON)) {
-		return errors.New("tracing needs root: run it with sudo, or grant CAP_BPF, CAP_PERFMON and CAP_SYS_PTRACE")
+		return errors.New("tracing needs root: run it with sudo, or grant CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH")
 	}
 	if _, err := os.Stat(kernelBTF); err != nil {
 		return fmt.Errorf("no BTF at %s: use Linux 5.10 or later built with CONFIG_DEBUG_INFO_BTF, and have /sys mounted", kernelBTF)

@@ -43,7 +43,7 @@ func (r *relay) Run(ctx context.Context, deliver func(event.Event)) error {
 		if successor == nil {
 			return err
 		}
-		r.liveSource.Close()
+		r.Close()
 		r.liveSource = successor
 		deliver(&event.Release{})
 	}

@@ -11,11 +11,21 @@ func TestNew(t *testing.T) {
 		kind        Kind
 		given, want string
 	}{
-		{PID, "0812", "812"}, {PID, "0", ""}, {PID, "12x", ""},
-		{Name, "salt-minion", "salt-minion"}, {Name, "bin/salt", ""}, {Name, "", ""},
-		{Unit, "nomad", "nomad.service"}, {Unit, "a.b", "a.b.service"}, {Unit, "x.scope", "x.scope"}, {Unit, "a/b", ""},
-		{Cgroup, "ci//runner/", "/ci/runner"}, {Cgroup, "/", ""},
-		{Pod, "ci/runner-*", "ci/runner-*"}, {Pod, "runner", ""}, {Pod, "ci/[", ""},
+		{PID, "0812", "812"},
+		{PID, "0", ""},
+		{PID, "12x", ""},
+		{Name, "salt-minion", "salt-minion"},
+		{Name, "bin/salt", ""},
+		{Name, "", ""},
+		{Unit, "nomad", "nomad.service"},
+		{Unit, "a.b", "a.b.service"},
+		{Unit, "x.scope", "x.scope"},
+		{Unit, "a/b", ""},
+		{Cgroup, "ci//runner/", "/ci/runner"},
+		{Cgroup, "/", ""},
+		{Pod, "ci/runner-*", "ci/runner-*"},
+		{Pod, "runner", ""},
+		{Pod, "ci/[", ""},
 	} {
 		got, err := New(c.kind, c.given)
 		if got.Value != c.want || (err != nil) != (c.want == "") {
