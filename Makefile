@@ -3,10 +3,11 @@ PREFIX  ?= /usr/local
 VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 PLATFORMS := linux/amd64 linux/arm64 windows/amd64 freebsd/amd64
+KERNELS   ?= 6.1/amd64/sys_exit 6.1/amd64/fexit 6.12/amd64/sys_exit 6.12/amd64/fexit 6.1/arm64/sys_exit 6.12/arm64/fexit
 BUILD      = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X main.version=$(VERSION)'
 GENERATE   = BPF2GO_CC=clang-14 BPF2GO_STRIP=llvm-strip-14 $(GO) generate ./bpf
 
-.PHONY: build install demo test test-real test-freebsd test-guest race lint cross dist generate reference image manifest check-generated bench clean help FORCE
+.PHONY: build install demo test test-real test-freebsd test-guest test-kernels soak race lint cross dist generate reference image manifest check-generated bench clean help FORCE
 
 build: bin/kinspan ## Build bin/kinspan (the default)
 
@@ -30,6 +31,12 @@ test-freebsd: ## Run the live tests on a FreeBSD host (root); without GNU make, 
 test-guest: ## Install the deb and the rpm under real systemd, in a QEMU guest (root, Debian 12)
 	guest=$$(scripts/guest-image) && scripts/rig nfpm >/dev/null && \
 		KINSPAN_GUEST=$$guest CGO_ENABLED=0 $(GO) test -trimpath -count=1 -timeout 30m -tags guest -v -run '^TestGuest' ./e2e
+
+test-kernels: ## Run the end-to-end tests on Debian's kernels, in QEMU guests; KERNELS and RUN choose some (root, Debian 12)
+	scripts/test-kernels $(KERNELS)
+
+soak: ## Run Nomad jobs for 15 minutes, and check that every table returns to its size (root)
+	rigs=$$(scripts/rig nomad) && KINSPAN_RIGS=$$rigs $(GO) test -count=1 -timeout 30m -tags real,soak -v -run '^TestSoak$$' ./e2e
 
 race: ## Run the tests under the race detector
 	$(GO) test -race ./...
