@@ -36,17 +36,6 @@ func (h host) has(path string) bool {
 	return err == nil
 }
 
-// run stops at the first command that fails.
-func (h host) run(commands ...[]string) error {
-	for _, argv := range commands {
-		if err := h.execute(argv...); err != nil {
-			return err
-		}
-		h.tell("ran", strings.Join(argv, " "))
-	}
-	return nil
-}
-
 // write replaces a file by renaming, so that a running program can be replaced and none is ever half written.
 func (h host) write(path, content string, mode fs.FileMode) error {
 	target := h.root + path
@@ -66,17 +55,6 @@ func (h host) write(path, content string, mode fs.FileMode) error {
 		return err
 	}
 	h.tell("wrote", path)
-	return nil
-}
-
-func (h host) remove(paths ...string) error {
-	for _, path := range paths {
-		if err := os.Remove(h.root + path); err == nil {
-			h.tell("removed", path)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
 	return nil
 }
 

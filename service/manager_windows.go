@@ -27,7 +27,7 @@ func Install(o Options) error {
 	if err != nil {
 		return err
 	}
-	defer manager.Disconnect()
+	defer func() { _ = manager.Disconnect() }()
 	folder, err := windows.KnownFolderPath(windows.FOLDERID_ProgramFiles, 0)
 	if err != nil {
 		return fmt.Errorf("find Program Files: %w", err)
@@ -72,7 +72,7 @@ func Uninstall(progress io.Writer) error {
 	if err != nil {
 		return err
 	}
-	defer manager.Disconnect()
+	defer func() { _ = manager.Disconnect() }()
 	s, err := manager.OpenService(Name)
 	if errors.Is(err, windows.ERROR_SERVICE_DOES_NOT_EXIST) {
 		return errNotInstalled

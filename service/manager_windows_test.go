@@ -43,7 +43,7 @@ func runningService(t *testing.T) (pid uint32, size int64) {
 	t.Helper()
 	manager, err := connect()
 	must(t, err)
-	defer manager.Disconnect()
+	defer func() { _ = manager.Disconnect() }()
 	s, err := manager.OpenService(Name)
 	must(t, err)
 	defer s.Close()

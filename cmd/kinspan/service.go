@@ -17,7 +17,9 @@ func newServiceCommand() *cobra.Command {
 		Use:   "service install|uninstall",
 		Short: "Install the collector under systemd, the Windows service manager or rc.d",
 		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return errors.New("say which: kinspan service install, or uninstall") },
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("say which: kinspan service install, or uninstall")
+		},
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "install",
