@@ -227,7 +227,8 @@ func (g *guest) awaitLog(text string) string {
 func (g *guest) expectRunning(version string) {
 	g.t.Helper()
 	equal(g.t, "state", g.property("ActiveState")+", "+g.property("UnitFileState"), "active, enabled")
-	contains(g.t, g.awaitLog(`"message":"ready"`), version)
+	// The fallback would hide a unit that forbids fexit.
+	contains(g.t, g.awaitLog(`"message":"ready"`), version, `"attachment":"fexit"`)
 	contains(g.t, g.awaitLog("tracing agent"), "salt-minion")
 }
 
