@@ -18,7 +18,7 @@ const (
 )
 
 // census counts the traced set. It counts on a goroutine of its own, since
-// reading /proc waits for any process that is stuck in the kernel.
+// reading /proc for each process takes long.
 type census struct {
 	probes  *probes
 	decoder *decoder
@@ -91,9 +91,9 @@ func (c *census) settle() *event.Census {
 	return counted
 }
 
-// restart drops a count that is under way, since the traced set is about to change.
+// restart drops a count that is under way and asks for another, since the traced set is about to change.
 func (c *census) restart() {
-	c.requested = c.requested || c.result != nil
+	c.requested = true
 	c.result, c.counted, c.exited, c.last = nil, nil, nil, c.decoder.clock.now()
 }
 

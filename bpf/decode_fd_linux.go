@@ -20,6 +20,7 @@ var hows = [256]event.How{
 	traceFdHowHOW_DUP:     event.ByDup,
 	traceFdHowHOW_OPEN:    event.ByOpen,
 	traceFdHowHOW_RECEIVE: event.ByReceive,
+	traceFdHowHOW_INHERIT: event.ByInherit,
 	traceFdHowHOW_CLOSE:   event.ByClose,
 }
 

@@ -20,7 +20,8 @@ import (
 type probes struct {
 	traceMaps
 	traceVariables
-	attachment Attachment
+	attachment  Attachment
+	whyNoBetter error
 	// rest holds the programs, and the maps that only they use.
 	rest           *ebpf.Collection
 	hooks          []*ebpf.Program
@@ -40,15 +41,20 @@ func loadProbes(options Options) (p *probes, err error) {
 		return nil, fmt.Errorf("configure the probes: %w", err)
 	}
 	types := btf.NewCache()
-	for _, attachment := range options.attachments() {
-		if p, err = loadWith(attachment, spec.Copy(), options.Families, types); err == nil {
+	var noFexit error
+	if options.Attachment != SysExit {
+		if p, err = loadWith(Fexit, spec.Copy(), options.Families, types); err == nil {
 			return p, nil
 		}
+		if noFexit = fmt.Errorf("fexit can't be used here: %w", withoutHint(err)); options.Attachment == Fexit {
+			return nil, fmt.Errorf("%w: choose %s", noFexit, SysExit)
+		}
 	}
-	if options.Attachment == Fexit {
-		return nil, fmt.Errorf("this kernel does not permit fexit, so use sys_exit: %w", withoutHint(err))
+	if p, err = loadWith(SysExit, spec, options.Families, types); err != nil {
+		return nil, loadError(err)
 	}
-	return nil, loadError(err)
+	p.whyNoBetter = noFexit
+	return p, nil
 }
 
 func configure(spec *ebpf.CollectionSpec, options Options) error {

@@ -17,6 +17,7 @@ import (
 const (
 	// podsEvery is short beside the time that a pod's sandbox and network take, so its containers are seldom adopted late.
 	podsEvery = 200 * time.Millisecond
+	podsRetry = 30 * time.Second
 	// forkedWithoutExec is PF_FORKNOEXEC.
 	forkedWithoutExec = 0x40
 )
@@ -40,20 +41,18 @@ func podSpellings(pattern string) ([]string, error) {
 	return values, nil
 }
 
-// podWatch is when the pods were last listed, and whether applying that list failed and must be tried again.
-type podWatch struct {
-	listed time.Time
-	failed bool
-}
-
 // followPods applies the selectors again when the pods that they stand for have changed.
 func (s *Source) followPods(deliver func(event.Event)) {
-	if !s.agents.byPod() || time.Since(s.pods.listed) < podsEvery {
+	if !s.agents.byPod() || time.Now().Before(s.podsDue) {
 		return
 	}
-	s.pods.listed = time.Now()
-	if s.pods.failed || s.agents.podsChanged() {
-		s.pods.failed = s.reselect(s.agents.selectors, deliver) != nil
+	s.podsDue = time.Now().Add(podsEvery)
+	if !s.agents.podsChanged() {
+		return
+	}
+	if err := s.reselect(s.agents.selectors, deliver); err != nil {
+		s.podsDue = time.Now().Add(podsRetry)
+		s.warn(fmt.Errorf("new pods are not traced: %w", err))
 	}
 }
 

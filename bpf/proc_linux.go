@@ -58,7 +58,7 @@ func readLink(name string) string {
 
 // runningProgram works out what an exec event would have said.
 func runningProgram(pid int) event.Program {
-	raw := readCapped(procPath(pid, "cmdline"), maxArgs+1)
+	raw := readMemory(procPath(pid, "cmdline"), maxArgs+1)
 	program := event.Program{Image: readLink(procPath(pid, "exe")), Truncated: len(raw) > maxArgs}
 	// A process that sets its title pads it with NULs.
 	program.Args = nulTerminated(bytes.TrimRight(raw[:min(len(raw), maxArgs)], "\x00"))
@@ -106,7 +106,7 @@ func locate(pid int, name, image string) string {
 // describe is runningProgram, and also looks for go-plugin's variables as on_exec.c does.
 func describe(pid int) event.Program {
 	program := runningProgram(pid)
-	for variable := range bytes.SplitSeq(readCapped(procPath(pid, "environ"), maxEnvironment), []byte{0}) {
+	for variable := range bytes.SplitSeq(readMemory(procPath(pid, "environ"), maxEnvironment), []byte{0}) {
 		if bytes.HasPrefix(variable, []byte("PLUGIN_MIN_PORT=")) || bytes.HasPrefix(variable, []byte("PLUGIN_PROTOCOL_VERSIONS=")) {
 			program.Plugin = true
 		}

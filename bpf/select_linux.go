@@ -49,7 +49,7 @@ type change struct {
 }
 
 // Select replaces the selectors while Run runs. Agents whose selector stays are
-// undisturbed. If a selector is wrong, nothing changes.
+// undisturbed. An error means that a selector is wrong, and that nothing has changed.
 func (s *Source) Select(selectors []selector.Selector) error {
 	c := change{selectors, make(chan error, 1)}
 	select {
@@ -73,11 +73,9 @@ func (s *Source) reselect(selectors []selector.Selector, deliver func(event.Even
 		}
 	}
 	s.agents = next
-	released, err := s.release()
+	released, releaseErr := s.release()
 	s.census.restart()
-	if err := errors.Join(err, s.catchUp(deliver)); err != nil {
-		return err
-	}
+	readErr := s.catchUp(deliver)
 	for agent := range released {
 		deliver(&event.Release{Header: event.Header{Time: s.decoder.latest, Process: agent}})
 	}
@@ -86,7 +84,10 @@ func (s *Source) reselect(selectors []selector.Selector, deliver func(event.Even
 	for _, e := range adopted {
 		deliver(e)
 	}
-	return err
+	if err := errors.Join(releaseErr, readErr, err); err != nil {
+		s.warn(fmt.Errorf("the selectors took effect only in part: %w", err))
+	}
+	return nil
 }
 
 // release takes out of the traced set each tree whose selector has gone, and returns their agents.

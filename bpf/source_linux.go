@@ -32,13 +32,8 @@ type Options struct {
 	Attachment Attachment
 	// RingSize, unless 0, is a power of two, in bytes.
 	RingSize uint32
-}
-
-func (o Options) attachments() []Attachment {
-	if o.Attachment != "" {
-		return []Attachment{o.Attachment}
-	}
-	return []Attachment{Fexit, SysExit}
+	// Warn, if set, is told of trouble that tracing goes on through.
+	Warn func(error)
 }
 
 // Source traces agents on the running kernel.
@@ -49,9 +44,10 @@ type Source struct {
 	decoder *decoder
 	census  *census
 	losses  lossWatch
-	pods    podWatch
+	podsDue time.Time
 	agents  *agents
 	adopted []event.Event
+	warn    func(error)
 	// changes carries Select's work to Run, which closes stopped when it returns.
 	changes chan change
 	stopped chan struct{}
@@ -74,8 +70,12 @@ func Open(options Options) (_ *Source, err error) {
 			s.Close()
 		}
 	}()
+	s.warn = options.Warn
+	if s.warn == nil {
+		s.warn = func(error) {}
+	}
 	s.census = newCensus(probes, s.decoder)
-	s.losses = lossWatch{probes: probes, clock: s.decoder.clock, checked: s.decoder.clock.now()}
+	s.losses = lossWatch{probes: probes, clock: s.decoder.clock}
 	if s.reader, err = ringbuf.NewReader(probes.Ring); err != nil {
 		return nil, fmt.Errorf("map the ring buffer: %w", err)
 	}
@@ -85,8 +85,10 @@ func Open(options Options) (_ *Source, err error) {
 	return s, nil
 }
 
-// Attachment names the way that system calls are seen.
-func (s *Source) Attachment() string { return string(s.probes.attachment) }
+// Attachment names the way that system calls are seen, and says why a cheaper one was passed over, if one was.
+func (s *Source) Attachment() (name string, whyNoBetter error) {
+	return string(s.probes.attachment), s.probes.whyNoBetter
+}
 
 // Launch makes an agent of the process that start forks, from before its exec.
 func (s *Source) Launch(start func() (pid int, err error)) error {
@@ -196,7 +198,7 @@ func isUrgent(e event.Event) bool {
 }
 
 func (s *Source) reportLoss(reached time.Time, deliver func(event.Event)) {
-	for _, lost := range s.losses.check(reached) {
+	for _, lost := range s.losses.check(reached, s.decoder.latest) {
 		s.decoder.forgetTables()
 		s.census.request()
 		deliver(lost)

@@ -148,7 +148,8 @@ const (
 	traceFdHowHOW_DUP     traceFdHow = 2
 	traceFdHowHOW_OPEN    traceFdHow = 3
 	traceFdHowHOW_RECEIVE traceFdHow = 4
-	traceFdHowHOW_CLOSE   traceFdHow = 5
+	traceFdHowHOW_INHERIT traceFdHow = 5
+	traceFdHowHOW_CLOSE   traceFdHow = 6
 )
 
 type traceFdKind uint32

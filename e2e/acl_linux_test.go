@@ -93,14 +93,19 @@ var aclWriter = newActor("acl-writer", func([]string) (s aclStory) {
 	s.did(unix.Lsetxattr("f", accessACL, encodeACL(1, 2), 0), "set "+f+" 6 +user:2:r--")
 	s.did(unix.Fsetxattr(fd, accessACL, encodeACL(2, 70000), 0), "set "+f+" 6 +user:70000:r-- -user:1:r--")
 	s.did(unix.Removexattr("f", accessACL), "remove "+f+" 0 -user:2:r-- -user:70000:r--")
-	for _, remove := range []func() error{
+	for i, remove := range []func() error{
 		func() error { return unix.Lremovexattr("f", accessACL) },
 		func() error { return unix.Fremovexattr(fd, accessACL) },
 		func() error { return unix.Setxattr("f", accessACL, nil, 0) },
 		func() error { return unix.Setxattr("f", accessACL, encodeACL()[:4], 0) },
 	} {
 		s.did(unix.Setxattr("f", accessACL, encodeACL(3), 0), "set "+f+" 5 +user:3:r--")
-		s.did(remove(), "remove "+f+" 0 -user:3:r--")
+		if err := remove(); i >= 2 && errors.Is(err, unix.EINVAL) { // as Linux 6.1 says of an empty list
+			s = append(s, "remove "+f+" EINVAL")
+			s.did(unix.Removexattr("f", accessACL), "remove "+f+" 0 -user:3:r--")
+		} else {
+			s.did(err, "remove "+f+" 0 -user:3:r--")
+		}
 	}
 
 	s.did(unix.Setxattr(".", accessACL, encodeACL(4), 0), "set "+dir+" 5 +user:4:r--")

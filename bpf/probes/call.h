@@ -64,8 +64,8 @@ static __always_inline void handle_call(struct process *process, enum op op, enu
 			report_pair(op == OP_PIPE ? args[0] : args[3]);
 		break;
 	case OP_FCNTL:
-		if (ret >= 0 && ((u32)args[1] == F_DUPFD || (u32)args[1] == F_DUPFD_CLOEXEC))
-			report_fd(ret, HOW_DUP);
+		if (ret >= 0)
+			handle_fcntl(args[0], args[1], args[2], ret);
 		break;
 	case OP_DUP:
 	case OP_GETFD:

@@ -5,7 +5,7 @@
 #include "regs.h"
 #include "table.h"
 
-enum { F_DUPFD = 0, F_DUPFD_CLOEXEC = 1030, CLOSE_RANGE_CLOEXEC = 4 };
+enum { F_DUPFD = 0, F_SETFD = 2, F_DUPFD_CLOEXEC = 1030, FD_CLOEXEC = 1, CLOSE_RANGE_CLOEXEC = 4 };
 enum { SOL_SOCKET = 1, SCM_RIGHTS = 1, SCM_MAX_FD = 253, MAX_CONTROLS = 4, MAX_MESSAGES = 64 };
 
 // report_pair serves pipe and socketpair, which both leave two descriptors in an array.
@@ -13,6 +13,16 @@ static __always_inline void report_pair(u64 array)
 {
 	report_fd(user_u32(array), HOW_CREATE);
 	report_fd(user_u32(array + sizeof(u32)), HOW_CREATE);
+}
+
+// A vfork child's record leaves out what it will close at exec, so it must tell of one that it keeps
+// after all. The exec's own record is too late: the parent runs again before that, and may close its copy.
+static __always_inline void handle_fcntl(u32 fd, u32 command, u32 flags, u32 ret)
+{
+	if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
+		report_fd(ret, HOW_DUP);
+	else if (command == F_SETFD && !(flags & FD_CLOEXEC))
+		report_fd(fd, HOW_INHERIT);
 }
 
 // By now another thread may have taken the number and reported that. So the

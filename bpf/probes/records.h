@@ -39,7 +39,7 @@ struct header {
 enum fd_kind { FD_OTHER, FD_PIPE, FD_FIFO, FD_PAIR, FD_LISTENER };
 
 // HOW_TABLE marks an entry for the adopt, fork or exec record that follows.
-enum fd_how { HOW_TABLE, HOW_CREATE, HOW_DUP, HOW_OPEN, HOW_RECEIVE, HOW_CLOSE };
+enum fd_how { HOW_TABLE, HOW_CREATE, HOW_DUP, HOW_OPEN, HOW_RECEIVE, HOW_INHERIT, HOW_CLOSE };
 
 struct descriptor {
 	u64 inode;

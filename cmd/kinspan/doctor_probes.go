@@ -46,7 +46,7 @@ func checkProbes(ctx context.Context, families event.Families) (checks []check) 
 	}
 	defer source.Close()
 	if source, is := source.(attacher); is {
-		checks = append(checks, check{"attachment", works, "sees system calls by " + source.Attachment(), ""})
+		checks = append(checks, checkAttachment(source))
 	}
 	result, err := tracePatient(ctx, source)
 	if err != nil {
@@ -56,6 +56,15 @@ func checkProbes(ctx context.Context, families event.Families) (checks []check) 
 		checks = append(checks, result.judge(probe, families))
 	}
 	return checks
+}
+
+func checkAttachment(source attacher) check {
+	name, whyNoBetter := source.Attachment()
+	found := "sees system calls by " + name
+	if whyNoBetter != nil {
+		found += ", since " + whyNoBetter.Error()
+	}
+	return check{"attachment", works, found, ""}
 }
 
 func (t trial) judge(probe string, families event.Families) check {

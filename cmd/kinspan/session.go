@@ -9,6 +9,7 @@ import (
 	"github.com/kinspan/kinspan/collector"
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/selector"
+	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/container"
 	"github.com/kinspan/kinspan/exporters/jsonl"
 	"github.com/kinspan/kinspan/metrics"
@@ -30,8 +31,19 @@ type sourceRequest struct {
 	oneCommand bool
 }
 
+// warn logs what a source goes on through.
+func (r sourceRequest) warn(err error) {
+	log := serviceLog()
+	if len(r.selectors) == 0 { // it is not the service that asks
+		log = commandLog()
+	}
+	log.Warn().Msg(span.Printable(err.Error()))
+}
+
 // attacher is a liveSource that has more than one way to see system calls.
-type attacher interface{ Attachment() string }
+type attacher interface {
+	Attachment() (name string, whyNoBetter error)
+}
 
 // inspector looks at this platform's processes. Each source_GOOS.go has an openInspector that returns one.
 type inspector interface {

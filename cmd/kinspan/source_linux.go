@@ -23,7 +23,9 @@ func openSource(request sourceRequest) (liveSource, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bpf.Open(bpf.Options{Families: request.families, Selectors: request.selectors, Attachment: attachment, RingSize: ringSize})
+	return bpf.Open(bpf.Options{
+		Families: request.families, Selectors: request.selectors, Warn: request.warn, Attachment: attachment, RingSize: ringSize,
+	})
 }
 
 func chosenAttachment(value string) (bpf.Attachment, error) {

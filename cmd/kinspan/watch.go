@@ -84,7 +84,8 @@ func watch(ctx context.Context, flags *watchFlags, boss supervisor) error {
 
 	ready := log.Info().Str("version", releaseName()).Stringer("probes", &flags.probes)
 	if source, is := s.source.(attacher); is {
-		ready.Str("attachment", source.Attachment())
+		name, whyNoBetter := source.Attachment()
+		ready.Str("attachment", name).AnErr("because", whyNoBetter)
 	}
 	if s.metrics != nil {
 		ready.Str("metrics", s.metrics.Address())
