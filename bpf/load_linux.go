@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/cilium/ebpf"
@@ -24,7 +25,7 @@ type probes struct {
 	whyNoBetter error
 	// rest holds the programs, and the maps that only they use.
 	rest           *ebpf.Collection
-	hooks          []*ebpf.Program
+	hooks, tcp     []*ebpf.Program
 	links          []link.Link
 	processes, fds *link.Iter
 	// iterating keeps the iterators open under a census, which may outlast the source.
@@ -83,9 +84,6 @@ func loadWith(attachment Attachment, spec *ebpf.CollectionSpec, families event.F
 	}
 	// Exit comes first, so that nothing is added to the traced set that won't be removed.
 	hooks = append([]string{traceProgOnExit, traceProgOnFork, traceProgOnExec, traceProgOnCgroup, traceProgOnSignal}, hooks...)
-	if families.Has(event.Sockets) {
-		hooks = append(hooks, traceProgOnTcp)
-	}
 
 	p := &probes{attachment: attachment}
 	if p.rest, err = ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: types}); err != nil {
@@ -93,6 +91,9 @@ func loadWith(attachment Attachment, spec *ebpf.CollectionSpec, families event.F
 	}
 	for _, name := range hooks {
 		p.hooks = append(p.hooks, p.rest.Programs[name])
+	}
+	if families.Has(event.Sockets) {
+		p.tcp = append(p.tcp, p.rest.Programs[traceProgOnTcp])
 	}
 	if err := errors.Join(p.rest.Assign(&p.traceMaps), p.rest.Assign(&p.traceVariables), p.attach()); err != nil {
 		p.close()
@@ -121,7 +122,7 @@ func prepare(load func() (*ebpf.CollectionSpec, error)) (*ebpf.CollectionSpec, e
 }
 
 func (p *probes) attach() (err error) {
-	for _, hook := range p.hooks {
+	for _, hook := range slices.Concat(p.hooks, p.tcp) {
 		l, err := link.AttachTracing(link.TracingOptions{Program: hook})
 		if err != nil {
 			return fmt.Errorf("attach %v: %w", hook, err)

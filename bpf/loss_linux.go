@@ -3,6 +3,8 @@ package bpf
 import (
 	"time"
 
+	"github.com/cilium/ebpf"
+
 	"github.com/kinspan/kinspan/collector/event"
 )
 
@@ -12,42 +14,64 @@ const missesEvery, idleMissesEvery = 100 * time.Millisecond, 2 * time.Second
 
 // lossWatch notices when the probes have dropped something.
 type lossWatch struct {
-	probes  *probes
-	clock   *clock
-	asked   time.Time
-	dropped [traceLossLOSSES]uint64
-	missed  uint64
+	probes            *probes
+	clock             *clock
+	asked             time.Time
+	dropped           [traceLossLOSSES]uint64
+	missed, missedTCP uint64
+	// connecting are the traced connects that await their outcome.
+	connecting map[event.Object]bool
 }
 
 var lossPlaces = [traceLossLOSSES]string{
 	traceLossLOSS_RING_FULL: "ring", traceLossLOSS_TRACED_FULL: "traced_set", traceLossLOSS_REENTRY: "reentry",
 }
 
+func (w *lossWatch) observe(e event.Event) {
+	switch e := e.(type) {
+	case *event.Connect:
+		if e.Pending {
+			w.connecting[e.Socket] = true
+		}
+	case *event.Connected:
+		delete(w.connecting, e.Socket)
+	}
+}
+
 // check returns what was lost since the last call. The latest record came at busy.
 func (w *lossWatch) check(now, busy time.Time) (losses []*event.Lost) {
-	note := func(place string, seen *uint64, total uint64) {
-		if total > *seen {
-			losses = append(losses, &event.Lost{Header: event.Header{Time: now}, Place: place, Count: total - *seen, Until: w.clock.now()})
-			*seen = total
+	note := func(place traceLoss, count uint64) {
+		if count > 0 {
+			losses = append(losses, &event.Lost{Header: event.Header{Time: now}, Place: lossPlaces[place], Count: count, Until: w.clock.now()})
+			clear(w.connecting)
 		}
 	}
-	var totals [traceLossLOSSES]uint64
+	totals := w.dropped
 	_ = w.probes.Losses.Get(&totals)
-	for i, total := range totals {
-		note(lossPlaces[i], &w.dropped[i], total)
+	for place, total := range totals {
+		note(traceLoss(place), advance(&w.dropped[place], total))
 	}
 	if waited := now.Sub(w.asked); waited >= idleMissesEvery || waited >= missesEvery && busy.After(w.asked) {
-		note(lossPlaces[traceLossLOSS_REENTRY], &w.missed, w.misses())
+		// On a busy server, packets for other sockets often interrupt on_tcp. Only a pending connect can lose by that.
+		ofTCP := min(advance(&w.missedTCP, misses(w.probes.tcp)), uint64(len(w.connecting)))
+		note(traceLossLOSS_REENTRY, ofTCP+advance(&w.missed, misses(w.probes.hooks)))
 		w.asked = now
 	}
 	return losses
 }
 
-// misses counts the times that the kernel skipped a program because it was
-// already running on that CPU.
-func (w *lossWatch) misses() (total uint64) {
-	for _, hook := range w.probes.hooks {
-		if stats, err := hook.Stats(); err == nil {
+// advance moves seen up to total, and returns by how much.
+func advance(seen *uint64, total uint64) (by uint64) {
+	if total > *seen {
+		by, *seen = total-*seen, total
+	}
+	return by
+}
+
+// misses counts the times that the kernel skipped a program because it was already running on that CPU.
+func misses(programs []*ebpf.Program) (total uint64) {
+	for _, program := range programs {
+		if stats, err := program.Stats(); err == nil {
 			total += stats.RecursionMisses
 		}
 	}

@@ -75,7 +75,7 @@ func Open(options Options) (_ *Source, err error) {
 		s.warn = func(error) {}
 	}
 	s.census = newCensus(probes, s.decoder)
-	s.losses = lossWatch{probes: probes, clock: s.decoder.clock}
+	s.losses = lossWatch{probes: probes, clock: s.decoder.clock, connecting: map[event.Object]bool{}}
 	if s.reader, err = ringbuf.NewReader(probes.Ring); err != nil {
 		return nil, fmt.Errorf("map the ring buffer: %w", err)
 	}
@@ -174,6 +174,7 @@ func (s *Source) drain(deadline time.Time, deliver func(event.Event)) (reached t
 		reached = s.decoder.latest
 		if e != nil {
 			s.census.observe(e)
+			s.losses.observe(e)
 			deliver(e)
 		}
 		if isUrgent(e) {
