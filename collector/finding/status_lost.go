@@ -37,8 +37,9 @@ func (r *statusLostRule) ProcessEnded(p *state.Process) {
 		return
 	}
 	key := childKey{p.Parent.ID, p.LocalPID}
-	// A spawn that failed to exec is reported to its caller by other means.
-	if p.Ending != state.Exited || !p.Status.Failed() || gaveUpExec(p) {
+	// A spawn that failed to exec is reported to its caller by other means. Without the fork, a reap
+	// can go unmatched: the wait may be older than the probes, and LocalPID is a guess.
+	if p.Ending != state.Exited || !p.Status.Failed() || gaveUpExec(p) || p.Adopted || p.Recovered {
 		r.failed.Remove(key)
 		return
 	}
