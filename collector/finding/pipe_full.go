@@ -51,6 +51,8 @@ func (r *pipeFullRule) Ticked() {
 	}
 	if r.sampled = r.now(); len(objects) > 0 {
 		r.sample(objects)
+	} else {
+		r.stuck = nil
 	}
 }
 
@@ -81,10 +83,12 @@ type blockage struct {
 func (r *pipeFullRule) compare(full map[event.Object]stuckFlow) {
 	var due []blockage
 	for object, flow := range full {
-		if earlier, was := r.stuck[object]; was && earlier.drained == flow.drained {
+		pipe := r.e.state.Pipe(object)
+		// A FIFO that is opened again has the same object.
+		if earlier, was := r.stuck[object]; was && earlier.drained == flow.drained && pipe != nil && !pipe.Opened.After(earlier.since) {
 			full[object] = earlier
 			stuckFor := r.now().Sub(earlier.since)
-			if pipe := r.e.state.Pipe(object); pipe != nil && stuckFor >= r.e.hangAfter && !r.e.isQuiet(pipeFull, fmt.Sprint(object)) {
+			if stuckFor >= r.e.hangAfter && !r.e.isQuiet(pipeFull, fmt.Sprint(object)) {
 				due = append(due, blockage{pipe, object, flow.drained, stuckFor})
 			}
 		}
