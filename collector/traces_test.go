@@ -185,6 +185,17 @@ func TestALargeJobContinuesInLinkedTraces(t *testing.T) {
 	}
 }
 
+func TestACensusYieldsToALaterExec(t *testing.T) {
+	s := perform(t, func(s *stage) {
+		s.spawn(agent, 201, "/bin/wrapper")
+		s.lose()
+		census := &event.Census{Since: s.at(agent).Time, Processes: []event.Running{s.running(agent), s.running(201)}}
+		s.exec(201, program("/bin/real"))
+		s.deliver(census)
+	})
+	same(t, "name", s.process(t, 201).Name, "real")
+}
+
 func TestLossMarksTracesAndACensusMendsTheState(t *testing.T) {
 	s := perform(t, func(s *stage) {
 		s.job(201, "/bin/before", 0)

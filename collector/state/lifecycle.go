@@ -56,6 +56,7 @@ func (s *State) fork(parent *Process, e *event.Fork) {
 
 func (s *State) exec(p *Process, e *event.Exec) {
 	p.Image, p.FailedExecs, p.Libraries = NewImage(e.Program, s.args), nil, nil
+	p.execed = s.now
 	if e.User.ID != "" {
 		p.User = e.User
 	}
@@ -149,7 +150,8 @@ func (s *State) reconcile(census *event.Census) {
 		}
 		// Its exec was lost, or it was caught without one.
 		caught := p.IsAgent() && !p.Adopted && p.ExecCount == 0
-		if r.Program.Image != "" && (caught || r.Program.Image != p.Program.Image && (p.name == "" || !s.IntactSince(p.Started))) {
+		missed := r.Program.Image != p.Program.Image && (p.name == "" || !s.IntactSince(p.Started))
+		if r.Program.Image != "" && (caught || missed) && p.execed.Before(census.Since) {
 			p.Image = NewImage(r.Program, s.args)
 		}
 		if p.fdsChanged.Before(census.Since) && !p.unsettled {

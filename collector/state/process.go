@@ -88,6 +88,7 @@ type Process struct {
 	forksBefore int
 	fds         map[int]*Holding
 	fdsChanged  time.Time
+	execed      time.Time
 	unsettled   bool
 	tentative   []*Holding
 	connects    map[*Connect]struct{}
