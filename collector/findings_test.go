@@ -163,6 +163,26 @@ func TestPipeFull(t *testing.T) {
 	})
 }
 
+func TestAReopenedFIFOIsTimedAfresh(t *testing.T) {
+	fifo := event.Descriptor{FD: 3, Kind: event.FIFO, Object: event.Object{Number: 1}}
+	checkFindings(t, map[string]findingCase{"briefly full, twice": {play: func(s *stage) {
+		s.spawn(agent, 201, "/bin/writer")
+		s.flows[fifo.Object] = event.Flow{Full: true}
+		s.block(201, event.Wait{Kind: event.ToWrite, FD: 3})
+		s.block(agent, event.Wait{Kind: event.ForChild, PID: 201})
+		for range 2 {
+			fifo.End = event.Read
+			s.set(agent, fifo, event.ByOpen)
+			fifo.End = event.Write
+			s.set(201, fifo, event.ByOpen)
+			s.pass(800 * time.Millisecond)
+			s.close(201, 3)
+			s.close(agent, 3)
+			s.pass(2 * time.Second)
+		}
+	}}})
+}
+
 func TestPipeBroken(t *testing.T) {
 	pipeline := func(reader event.Status) func(*stage) {
 		return func(s *stage) {
@@ -176,8 +196,18 @@ func TestPipeBroken(t *testing.T) {
 		}
 	}
 	checkFindings(t, map[string]findingCase{
-		"the reader failed":     {pipeline(event.Status{Code: 1}), "pipe_broken 201 by 202", "exited with code 1"},
-		"the reader crashed":    {pipeline(event.Status{Signal: "SIGSEGV"}), "killed 202 by 0", "SIGSEGV"},
+		"the reader failed":  {pipeline(event.Status{Code: 1}), "pipe_broken 201 by 202", "exited with code 1"},
+		"the reader crashed": {pipeline(event.Status{Signal: "SIGSEGV"}), "killed 202 by 0", "SIGSEGV"},
+		"long after a loss": {func(s *stage) {
+			s.pipe(agent, 3)
+			s.spawn(agent, 201, "/bin/writer", 4, 1)
+			s.spawn(agent, 202, "/bin/reader", 3, 0)
+			s.close(agent, 3, 4)
+			s.lose()
+			s.pass(2 * time.Minute)
+			s.exit(202, 1)
+			s.end(201, event.Status{Signal: "SIGPIPE"})
+		}, "pipe_broken 201 by 202", "exited with code 1"},
 		"the reader had enough": {play: pipeline(event.Status{})},
 	})
 }
@@ -295,10 +325,16 @@ func TestStatusLostAndZombies(t *testing.T) {
 		}
 	}
 	checkFindings(t, map[string]findingCase{
-		"stolen":            {waits(3, owner, thief), "status_lost 100 by 100", "exited with code 3"},
-		"discarded":         {waits(3, owner), "status_lost 100 by 100", "discarded"},
-		"a stolen success":  {play: waits(0, thief, owner)},
-		"asked twice":       {play: waits(3, own, owner)},
+		"stolen":           {waits(3, owner, thief), "status_lost 100 by 100", "exited with code 3"},
+		"discarded":        {waits(3, owner), "status_lost 100 by 100", "discarded"},
+		"a stolen success": {play: waits(0, thief, owner)},
+		"asked twice":      {play: waits(3, own, owner)},
+		"an adopted child": {play: func(s *stage) {
+			s.appear(201, agent, program("/bin/job"))
+			s.deliver(&event.Adopt{Header: s.at(201), Running: s.running(201)})
+			s.exit(201, 3)
+			s.deliver(&event.Reap{Header: s.at(agent), Any: true, Err: "ECHILD"})
+		}},
 		"forty zombies":     {brood(40), "zombies 100 by 100", "40 exited children"},
 		"nine zombies":      {play: brood(9)},
 		"waiting in order":  {play: then(brood(20), func(s *stage) { s.block(agent, event.Wait{Kind: event.ForChild, PID: 300}) })},
@@ -315,10 +351,14 @@ func TestSocketFindings(t *testing.T) {
 		s.exit(201, 0)
 		s.spawn(agent, 203, "/bin/next")
 	}
-	refused := then(orphaned, func(s *stage) { s.deliver(&event.ListenFailed{Header: s.at(203), Address: v4, Err: "EADDRINUSE"}) })
+	bind := func(s *stage) { s.deliver(&event.ListenFailed{Header: s.at(203), Address: v4, Err: "EADDRINUSE"}) }
+	refused := then(orphaned, bind)
 	wrongFamily := then(orphaned, func(s *stage) { s.connect(203, v6, "ECONNREFUSED") })
 	checkFindings(t, map[string]findingCase{
 		"an orphan has the port": {refused, "bind_conflict 203 by 202", "inherited from server (201), which has exited"},
+		"refused after a loss":   {then(orphaned, (*stage).lose, bind), "bind_conflict 203 by 202", "EADDRINUSE"},
+		"refused around a loss":  {then(refused, (*stage).lose, bind), "bind_conflict 203 by 202", "EADDRINUSE"},
+		"a bind may be lost":     {play: then(refused, (*stage).lose, func(s *stage) { s.exit(203, 0) })},
 		"the next port works":    {play: then(refused, func(s *stage) { s.listen(203, 3, tcp("127.0.0.1:81")) })},
 		"the wrong family":       {wrongFamily, "connect_mismatch 203 by 202", "[::1]:80, while orphan (202) listens on 127.0.0.1:80"},
 		"both families":          {play: then(wrongFamily, func(s *stage) { s.connect(203, v4, "") })},
@@ -371,14 +411,16 @@ func TestACLFindings(t *testing.T) {
 	}
 	granted := write(aclOf("r--", 1))
 	checkFindings(t, map[string]findingCase{
-		"eight gained":       {grow(8, 99), "acl_growth 100 by 100", "gained 8 entries"},
-		"seven gained":       {play: grow(7, 99)},
-		"old ones removed":   {play: grow(12, 3)},
-		"one long list":      {play: write(aclOf("r--", users...))},
-		"masked":             {then(granted, chmod(0o600)), "acl_masked 100 by 100", "user:1:r--"},
-		"set before kinspan": {chmod(0o600), "acl_masked 100 by 100", "/srv/log"},
-		"still readable":     {play: then(granted, chmod(0o640))},
-		"put back":           {play: then(granted, chmod(0o600), granted)},
-		"only inherited":     {play: then(func(s *stage) { s.acls["/srv"] = aclOf("r--", 1) }, chmod(0o600))},
+		"eight gained":        {grow(8, 99), "acl_growth 100 by 100", "gained 8 entries"},
+		"eight after a loss":  {then((*stage).lose, grow(8, 99)), "acl_growth 100 by 100", "gained 8 entries"},
+		"eight around a loss": {play: then(grow(7, 99), (*stage).lose, write(aclOf("r--", users[:8]...)))},
+		"seven gained":        {play: grow(7, 99)},
+		"old ones removed":    {play: grow(12, 3)},
+		"one long list":       {play: write(aclOf("r--", users...))},
+		"masked":              {then(granted, chmod(0o600)), "acl_masked 100 by 100", "user:1:r--"},
+		"set before kinspan":  {chmod(0o600), "acl_masked 100 by 100", "/srv/log"},
+		"still readable":      {play: then(granted, chmod(0o640))},
+		"put back":            {play: then(granted, chmod(0o600), granted)},
+		"only inherited":      {play: then(func(s *stage) { s.acls["/srv"] = aclOf("r--", 1) }, chmod(0o600))},
 	})
 }

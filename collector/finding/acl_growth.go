@@ -3,6 +3,7 @@ package finding
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -26,8 +27,9 @@ type growthKey struct {
 	operation event.ACLOperation
 }
 
-// growth is what a list has gained since it last lost anything.
+// growth is what a list has gained since it last lost anything, or events were lost.
 type growth struct {
+	since          time.Time
 	gained, writes int
 	count          int
 }
@@ -50,8 +52,8 @@ func (r *aclGrowthRule) ACLWritten(c *state.ACLChange) {
 	g, known := r.files.Get(key)
 	gained, lost := trusteesChanged(c)
 	// A list that is shorter than it was left belongs to a new file, or was pruned unseen.
-	if !known || lost || c.Before == nil || c.Before.Count < g.count {
-		g = new(growth)
+	if !known || lost || c.Before == nil || c.Before.Count < g.count || !r.e.state.IntactSince(g.since) {
+		g = &growth{since: r.now()}
 		r.files.Add(key, g)
 	}
 	if g.count = c.ACL.Count; lost || gained == 0 {
@@ -60,7 +62,7 @@ func (r *aclGrowthRule) ACLWritten(c *state.ACLChange) {
 	g.gained, g.writes = g.gained+gained, g.writes+1
 
 	// One write of a long list is a copy or a policy, not a leak.
-	leaking := g.gained >= tooManyGained && g.writes > 1 && r.e.state.IntactSince(c.Writer.Started)
+	leaking := g.gained >= tooManyGained && g.writes > 1
 	if !leaking && !isPastHalf(c.ACL) {
 		return
 	}

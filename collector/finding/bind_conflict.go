@@ -3,6 +3,7 @@ package finding
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/inspect"
@@ -14,8 +15,9 @@ type bindConflictRule struct {
 	refused map[*state.Process]*conflict
 }
 
-// conflict is a process's failed binds, since its last that worked.
+// conflict is a process's failed binds, since its last that worked or the last loss of events.
 type conflict struct {
+	since   time.Time
 	address event.Address
 	others  []string
 	holder  portHolder
@@ -39,13 +41,13 @@ func (r *bindConflictRule) ListenFailed(p *state.Process, e *event.ListenFailed)
 	if e.Err != "EADDRINUSE" || len(r.refused) >= maxTracked {
 		return
 	}
-	if c := r.refused[p]; c != nil {
+	if c := r.refused[p]; c != nil && r.e.state.IntactSince(c.since) {
 		if tried := e.Address.String(); e.Address != c.address && len(c.others) < maxTracked && !slices.Contains(c.others, tried) {
 			c.others = append(c.others, tried)
 		}
 		return
 	}
-	c := &conflict{address: e.Address, holder: r.tracedHolder(e.Address)}
+	c := &conflict{since: r.now(), address: e.Address, holder: r.tracedHolder(e.Address)}
 	r.refused[p] = c
 	r.e.after(r.e.hangAfter, func() { r.giveUp(p, c) })
 
@@ -89,7 +91,7 @@ func (r *bindConflictRule) judge(p *state.Process, c *conflict) {
 	}
 	delete(r.refused, p)
 	// A server that binds both families finds the second taken by its own first.
-	if c.holder.pid == p.ID.PID && p.Ending == state.Alive || !r.e.state.IntactSince(p.Started) && p.Ending == state.Alive {
+	if c.holder.pid == p.ID.PID && p.Ending == state.Alive || !r.e.state.IntactSince(c.since) {
 		return
 	}
 	f := Finding{Kind: bindConflict, Victim: p.ID.PID, Culprit: c.holder.pid, cause: causeOf(p, c.address.String())}

@@ -19,6 +19,8 @@ const (
 	maxTracked = 4096
 	// settleTime lets the events that race with a failure arrive, before it is judged.
 	settleTime = 250 * time.Millisecond
+	// lossMendedIn is ample time for a census to make up for lost events.
+	lossMendedIn = time.Minute
 )
 
 // Engine runs the rules against a state.

@@ -87,7 +87,7 @@ func (r *killedRule) ProcessEnded(p *state.Process) {
 func (r *killedRule) judgeSignal(p *state.Process, f Finding) {
 	signal, _ := p.FatalSignal()
 	// After a loss, a sender that seems a stranger may be a descendant.
-	if !r.e.state.IntactSince(signal.Time.Add(-time.Minute)) || isShutdown(p, signal) || diedWithParent(p, signal) {
+	if !r.e.state.IntactSince(signal.Time.Add(-lossMendedIn)) || isShutdown(p, signal) || diedWithParent(p, signal) {
 		return
 	}
 	sender := inspect.Label(signal.SenderName, signal.SenderPID)

@@ -15,7 +15,7 @@ func (r *pipeBrokenRule) ProcessExiting(writer *state.Process) {
 	}
 	seen := map[event.Object]bool{}
 	for _, h := range writer.Holdings() {
-		if h.Pipe == nil || h.End&event.Write == 0 || seen[h.Object] || !r.e.state.IntactSince(h.Pipe.Opened) {
+		if h.Pipe == nil || h.End&event.Write == 0 || seen[h.Object] {
 			continue
 		}
 		seen[h.Object] = true
@@ -30,6 +30,10 @@ func (r *pipeBrokenRule) ProcessExiting(writer *state.Process) {
 
 func (r *pipeBrokenRule) judge(writer *state.Process, h *state.Holding, reader *state.Process) {
 	if reader == nil || reader == writer || reader.Ending != state.Exited || !reader.Status.Failed() || hasOwnFinding(reader) {
+		return
+	}
+	// Lost events may hide a later reader.
+	if !r.e.state.IntactSince(h.Pipe.Opened) && !r.e.state.IntactSince(reader.Ended.Add(-lossMendedIn)) {
 		return
 	}
 	// A reader that broke in turn, or was asked to stop, has not failed.
