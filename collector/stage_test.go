@@ -197,7 +197,7 @@ func (s *stage) connect(pid int, address event.Address, err event.Errno) {
 }
 
 func (s *stage) lose() {
-	s.deliver(&event.Lost{Header: event.Header{Time: s.now}, Count: 3, Since: s.now, Until: s.now})
+	s.deliver(&event.Lost{Header: event.Header{Time: s.now}, Count: 3, Until: s.now})
 }
 
 func (s *stage) block(pid int, wait event.Wait) { s.waits[pid] = []event.Wait{wait} }

@@ -40,8 +40,8 @@ type decoder struct {
 	wallOffset time.Duration
 	// doubted is the time of the last record, if it was skipped for that.
 	doubted time.Time
-	// intact is the last tick before which nothing more can turn out to be lost.
-	intact, ticked time.Time
+	// greeted is set once a run of the script has begun.
+	greeted bool
 
 	processes   map[int]*process
 	descriptors int
@@ -126,8 +126,8 @@ func (d *decoder) header(p *process, r *record) event.Header {
 // hello starts a run of the script. After an earlier run, all that the kernel knew has gone.
 func (d *decoder) hello(r *record) {
 	wall, uptime := time.Unix(0, r.int64("wall")), time.Duration(r.nanoseconds)
-	if d.ticked.IsZero() {
-		d.now, d.intact = wall, wall
+	if !d.greeted {
+		d.now, d.greeted = wall, true
 	} else {
 		if resumed := wall.Add(-d.wallOffset); resumed.After(d.now) {
 			d.now = resumed
@@ -142,22 +142,13 @@ func (d *decoder) tick(r *record) {
 	if offset := time.Unix(0, r.int64("wall")).Sub(d.now); (offset - d.wallOffset).Abs() > clockNoise {
 		d.wallOffset = offset
 	}
-	if d.now.Sub(d.ticked) >= lossDelay {
-		if !d.ticked.IsZero() {
-			d.intact = d.ticked
-		}
-		d.ticked = d.now
-	}
 	d.deliver(&event.Tick{Header: event.Header{Time: d.now}, WallOffset: d.wallOffset})
 }
-
-// lossDelay is how late dtrace can be to speak of a drop: it asks the kernel once a second.
-const lossDelay = time.Second
 
 // lose reports records that went missing lately.
 func (d *decoder) lose(count uint64) {
 	clear(d.drafts)
-	d.deliver(&event.Lost{Header: event.Header{Time: d.now}, Count: count, Since: d.intact, Until: d.now})
+	d.deliver(&event.Lost{Header: event.Header{Time: d.now}, Count: count, Until: d.now})
 }
 
 // enter starts to follow a process, unless the table is full.

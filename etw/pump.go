@@ -22,9 +22,8 @@ type pump struct {
 	// released is the time up to which records have left the window.
 	released record.Time
 
-	// lost is all that was missing at lossChecked.
-	lost        uint64
-	lossChecked record.Time
+	// lost is all that has been reported missing.
+	lost uint64
 
 	census, pipes chore
 	skipsReported record.Time
@@ -68,7 +67,7 @@ func ticksIn(d time.Duration) record.Time { return record.Time(d / 100) }
 
 func newPump(s *Source, deliver func(event.Event)) *pump {
 	began := s.session.clock.Start
-	p := &pump{Source: s, deliver: deliver, released: began, lossChecked: began, census: chore{due: began + ticksIn(s.pace.census)}}
+	p := &pump{Source: s, deliver: deliver, released: began, census: chore{due: began + ticksIn(s.pace.census)}}
 	p.follower = follow.New(follow.Options{Families: s.options.Families, Selectors: s.options.Selectors, Host: s.host, Paths: s.host.Paths()}, deliver)
 	if s.launched != 0 {
 		p.follower.Expect(s.launched, os.Getpid())
@@ -132,10 +131,10 @@ func (p *pump) flush() (lost uint64, known bool) {
 
 func (p *pump) reportLoss(total uint64, now record.Time) {
 	if total > p.lost {
-		p.deliver(&event.Lost{Header: event.Header{Time: p.released.Go()}, Count: total - p.lost, Since: p.lossChecked.Go(), Until: now.Go()})
+		p.deliver(&event.Lost{Header: event.Header{Time: p.released.Go()}, Count: total - p.lost, Until: now.Go()})
 		p.census.due = now
 	}
-	p.lost, p.lossChecked = total, now
+	p.lost = total
 }
 
 func (p *pump) tick(at record.Time) {

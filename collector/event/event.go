@@ -50,7 +50,7 @@ type Lost struct {
 	Count uint64
 	// Place is where they were dropped, in one word, if the source has several.
 	Place string
-	// The dropped events lie between Since and Until. Until may be after
+	// No dropped event is later than Until, which may be after
 	// Time, when loss is noticed ahead of events that are still queued.
-	Since, Until time.Time
+	Until time.Time
 }

@@ -85,7 +85,7 @@ func (f *Follower) Advance(to record.Time) (reached record.Time) {
 	reached = f.joiner.advance(to)
 	f.finishWrites(reached, func(w *securityWrite) bool { return reached-w.at >= writePatience })
 	if f.overflow > 0 {
-		f.deliver(&event.Lost{Header: event.Header{Time: reached.Go()}, Count: f.overflow, Since: reached.Go(), Until: reached.Go()})
+		f.deliver(&event.Lost{Header: event.Header{Time: reached.Go()}, Count: f.overflow, Until: reached.Go()})
 		f.overflow = 0
 	}
 	return reached
@@ -115,6 +115,6 @@ func (f *Follower) apply(fact record.Fact) {
 	case *record.File:
 		f.file(fact)
 	case *record.Gap:
-		f.deliver(&event.Lost{Header: event.Header{Time: fact.Time.Go()}, Count: fact.Events, Since: fact.Time.Go(), Until: fact.Until.Go()})
+		f.deliver(&event.Lost{Header: event.Header{Time: fact.Time.Go()}, Count: fact.Events, Until: fact.Until.Go()})
 	}
 }
