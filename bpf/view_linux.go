@@ -2,6 +2,7 @@ package bpf
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"os"
 	"slices"
@@ -17,6 +18,7 @@ import (
 type view struct {
 	inspector *Inspector
 	uptime    time.Duration
+	err       error
 
 	tasks    map[int]traceLiveTask
 	children map[int][]int
@@ -41,12 +43,14 @@ func newView(in *Inspector) *view {
 	}
 }
 
+func (v *view) Err() error { return v.err }
+
 func (v *view) loadTasks() {
 	if v.tasks != nil {
 		return
 	}
-	tasks, _ := iterate[traceLiveTask](v.inspector.tasks)
-	v.uptime = sinceBoot()
+	tasks, err := iterate[traceLiveTask](v.inspector.tasks)
+	v.uptime, v.err = sinceBoot(), cmp.Or(v.err, err)
 	v.tasks, v.children = make(map[int]traceLiveTask, len(tasks)), map[int][]int{}
 	for _, t := range tasks {
 		v.tasks[int(t.Id.Pid)] = t
@@ -99,7 +103,8 @@ func runState(stat string) byte {
 }
 
 func (v *view) list(q question) []traceLiveFile {
-	files, _ := v.inspector.listFiles(q)
+	files, err := v.inspector.listFiles(q)
+	v.err = cmp.Or(v.err, err)
 	// Once a leader has exited, each of its threads lists the same table.
 	listed := map[[2]int64]bool{}
 	return slices.DeleteFunc(files, func(f traceLiveFile) bool {

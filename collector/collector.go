@@ -66,7 +66,7 @@ func Run(ctx context.Context, source event.Source, options Options) error {
 	c.tally = newTally(c.state)
 	c.desk = inspect.NewDesk(options.Inspector, options.Args)
 	c.spans = tracing.New(c.state, c.desk, options.Tracing)
-	log := newJournal(c.state, options.Log)
+	log := newJournal(c.state, c.desk, options.Log)
 	hangAfter := cmp.Or(options.HangAfter, DefaultHangAfter)
 	if options.OnlyTrouble {
 		c.spans.KeepOnlyTrouble(hangAfter + time.Second)
@@ -83,6 +83,8 @@ func Run(ctx context.Context, source event.Source, options Options) error {
 	c.desk.Settle(lastLook)
 	rules.Conclude()
 	c.desk.Settle(lastLook)
+	c.desk.Clear()
+	rules.Conclude()
 	c.state.Stop()
 	c.spans.Hurry()
 	c.flush()

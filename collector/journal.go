@@ -7,6 +7,7 @@ import (
 
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/finding"
+	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
 )
@@ -17,15 +18,18 @@ const lossLogGap = 5 * time.Second
 // journal logs what an operator should know of the collector's own work.
 type journal struct {
 	state.Deaf
-	state        *state.State
-	log          zerolog.Logger
+	state *state.State
+	desk  *inspect.Desk
+	log   zerolog.Logger
+	// trouble is the desk's, as last logged.
+	trouble      inspect.Trouble
 	lost, logged uint64
 	loggedAt     time.Time
 	unnamed      map[*state.Process]bool
 }
 
-func newJournal(s *state.State, log zerolog.Logger) *journal {
-	j := &journal{state: s, log: log, unnamed: map[*state.Process]bool{}}
+func newJournal(s *state.State, desk *inspect.Desk, log zerolog.Logger) *journal {
+	j := &journal{state: s, desk: desk, log: log, unnamed: map[*state.Process]bool{}}
 	s.Observe(j)
 	return j
 }
@@ -49,6 +53,7 @@ func (j *journal) Ticked() {
 	j.announce()
 	if j.state.Now().Sub(j.loggedAt) >= lossLogGap {
 		j.logLoss()
+		j.logInspection()
 	}
 }
 
@@ -58,6 +63,7 @@ func (j *journal) found(r *finding.Report) {
 
 func (j *journal) close(stats *Stats) {
 	j.logLoss()
+	j.logInspection()
 	if stats.LeftJobs > 0 {
 		j.log.Info().Uint64("jobs", stats.LeftJobs).Uint64("spans", stats.LeftSpans).Msg("left out the jobs that were no trouble")
 	}
@@ -80,4 +86,17 @@ func (j *journal) logLoss() {
 			Msg("lost events; the traces affected are marked " + string(span.Incomplete))
 		j.logged, j.loggedAt = j.lost, j.state.Now()
 	}
+}
+
+func (j *journal) logInspection() {
+	now, was := j.desk.Trouble(), j.trouble
+	if now.Stuck == was.Stuck && now.Dropped == was.Dropped {
+		return
+	}
+	j.trouble, j.loggedAt = now, j.state.Now()
+	message := "some looks at the host failed or stuck; findings may be late, missing or short of detail"
+	if now.Halted {
+		message = "inspection has stopped until a stuck look returns, so hangs go unreported: look for a dead file server"
+	}
+	j.log.Warn().Uint64("stuck_looks", now.Stuck).Uint64("dropped_questions", now.Dropped).AnErr("last_error", now.Err).Msg(message)
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
 )
@@ -18,6 +19,8 @@ type Stats struct {
 	Spans, Findings map[string]uint64
 	// LeftJobs and LeftSpans were not trouble, and so were left out.
 	LeftJobs, LeftSpans uint64
+	// Inspection is what has gone wrong in looking at the host.
+	Inspection inspect.Trouble
 	// Tables are the entries that each holds now.
 	Tables map[string]int
 }
@@ -46,7 +49,7 @@ func (t *tally) exported(spans []*span.Span) {
 func (c *collector) stats() *Stats {
 	stats := c.tally.Stats
 	stats.Lost, stats.Spans, stats.Findings = maps.Clone(stats.Lost), maps.Clone(stats.Spans), maps.Clone(stats.Findings)
-	stats.Tables = c.state.Sizes()
+	stats.Inspection, stats.Tables = c.desk.Trouble(), c.state.Sizes()
 	stats.LeftJobs, stats.LeftSpans, stats.Tables["held_spans"] = c.spans.LeftOut()
 	return &stats
 }

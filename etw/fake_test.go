@@ -39,15 +39,16 @@ type fakeWindows struct {
 	stopped      chan struct{}
 	own          string
 
-	running   []*record.Process
-	paths     map[int]string
-	users     map[int]event.User
-	plugins   map[int]bool
-	listeners map[netip.AddrPort]int
-	connected []netip.AddrPort
-	handles   []pipes.Handle
-	table     pipes.Table
-	readACL   func(path string) *event.ACL
+	running    []*record.Process
+	paths      map[int]string
+	users      map[int]event.User
+	plugins    map[int]bool
+	listeners  map[netip.AddrPort]int
+	connected  []netip.AddrPort
+	socketsErr error
+	handles    []pipes.Handle
+	table      pipes.Table
+	readACL    func(path string) *event.ACL
 }
 
 func newFakeWindows() *fakeWindows {
@@ -173,7 +174,7 @@ func (w *fakeWindows) Sockets(to func(int, netip.AddrPort, bool)) error {
 	for _, address := range w.connected {
 		to(w.listeners[address], address, false)
 	}
-	return nil
+	return w.socketsErr
 }
 
 func (w *fakeWindows) Pipes(of []event.ID, _ bool) (found []pipes.Holder, err error) {

@@ -42,6 +42,7 @@ type view struct {
 	byPID     map[int]*record.Process
 	described map[int]*event.Live
 	tcp       []event.Holder
+	tcpErr    error
 	// asked are those whose relatives have been scanned.
 	asked, scanned map[int]bool
 	pipes          []pipes.Holder
@@ -69,9 +70,19 @@ func (v *view) Process(pid int) *event.Live {
 	}
 	live.Program.Path = cmp.Or(live.Program.Path, p.Name)
 	live.Program.Image = live.Program.Path
-	live.Program.Plugin, _ = v.host.IsPlugin(live.ID)
+	live.Program.Plugin = v.isPlugin(p)
 	v.described[pid] = live
 	return live
+}
+
+// isPlugin is false if p may have inherited its variables from a process that can't be read.
+func (v *view) isPlugin(p *record.Process) bool {
+	for depth := 0; p != nil && depth < maxRelatives; p, depth = v.parent(p), depth+1 {
+		if is, known := v.host.IsPlugin(idOf(p)); !is {
+			return known && depth > 0
+		}
+	}
+	return true
 }
 
 func (v *view) Children(pid int) (children []int) {
@@ -118,11 +129,13 @@ func (v *view) scanAround(pid int) {
 }
 
 func (v *view) sockets() []event.Holder {
-	if v.tcp == nil {
-		v.tcp = sockets(v.host)
+	if v.tcp == nil && v.tcpErr == nil {
+		v.tcp, v.tcpErr = sockets(v.host)
 	}
 	return v.tcp
 }
+
+func (v *view) Err() error { return v.tcpErr }
 
 func (v *view) holdersWhere(match func(event.Holder) bool) (matched []event.Holder) {
 	for _, h := range v.pipes {

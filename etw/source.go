@@ -80,7 +80,8 @@ func (s *Source) list() (listing follow.Listing, err error) {
 	// An agent may be kinspan's own parent, as a shell is.
 	listing.Processes = slices.DeleteFunc(listing.Processes, func(p *record.Process) bool { return int(p.ID) == os.Getpid() })
 	if s.options.Families.Has(event.Sockets) {
-		listing.Listeners = slices.DeleteFunc(sockets(s.host), func(h event.Holder) bool { return h.Kind != event.Listener })
+		all, _ := sockets(s.host) // nil leaves the listeners as they are
+		listing.Listeners = slices.DeleteFunc(all, func(h event.Holder) bool { return h.Kind != event.Listener })
 	}
 	listing.Until = s.session.now()
 	return listing, err

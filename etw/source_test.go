@@ -196,7 +196,7 @@ func TestWhy(t *testing.T) {
 	address := netip.MustParseAddrPort("127.0.0.1:10000")
 	plugin := func(w *fakeWindows) {
 		w.add(child, agent, `C:\provider.exe`)
-		w.plugins = map[int]bool{child: true}
+		w.plugins = map[int]bool{agent: false, child: true}
 	}
 	for name, c := range map[string]struct {
 		arrange func(*fakeWindows)
@@ -206,6 +206,7 @@ func TestWhy(t *testing.T) {
 		"its own child writes":     {func(w *fakeWindows) { w.add(child, agent, `C:\job.exe`); w.handles = heldPipe(child) }, ""},
 		"it writes to itself":      {func(w *fakeWindows) { w.handles = heldPipe(agent) }, ""},
 		"a plugin never listened":  {plugin, "plugin_stall"},
+		"its host can't be read":   {func(w *fakeWindows) { plugin(w); delete(w.plugins, agent) }, ""},
 		"a plugin serves": {func(w *fakeWindows) {
 			plugin(w)
 			w.listeners, w.connected = map[netip.AddrPort]int{address: child}, []netip.AddrPort{address}
@@ -226,5 +227,15 @@ func TestWhy(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s: got %+v", name, explanation.Findings)
 		}
+	}
+}
+
+func TestWhyFailsWithoutTheTCPTable(t *testing.T) {
+	w := newFakeWindows()
+	w.add(agent, 1, `C:\agent.exe`)
+	w.add(child, agent, `C:\provider.exe`)
+	w.plugins, w.socketsErr = map[int]bool{agent: false, child: true}, errors.New("out of memory")
+	if explanation, err := finding.Why(&Inspector{w}, agent, redact.Safe); !errors.Is(err, w.socketsErr) {
+		t.Errorf("got %+v, %v", explanation, err)
 	}
 }

@@ -1,6 +1,7 @@
 package etw
 
 import (
+	"fmt"
 	"net/netip"
 
 	"github.com/kinspan/kinspan/collector/event"
@@ -32,8 +33,8 @@ type host interface {
 	LastHolders(pipe event.Object) (pids []int)
 }
 
-// sockets lists the TCP listeners, and the connections as of Kind Other. It returns nil if they can't be listed.
-func sockets(h host) []event.Holder {
+// sockets lists the TCP listeners, and the connections as of Kind Other.
+func sockets(h host) ([]event.Holder, error) {
 	all := []event.Holder{}
 	add := func(pid int, address netip.AddrPort, listens bool) {
 		d := event.Descriptor{Address: &event.Address{IP: address}}
@@ -42,10 +43,10 @@ func sockets(h host) []event.Holder {
 		}
 		all = append(all, event.Holder{PID: pid, Descriptor: d})
 	}
-	if h.Sockets(add) != nil {
-		return nil
+	if err := h.Sockets(add); err != nil {
+		return nil, fmt.Errorf("list the TCP sockets: %w", err)
 	}
-	return all
+	return all, nil
 }
 
 func idOf(p *record.Process) event.ID { return event.ID{PID: int(p.ID), Start: uint64(p.Created)} }

@@ -45,6 +45,18 @@ var All = []Metric{
 		func(r *reading) map[string]float64 { return labelled(r.Findings, finding.Kinds()...) },
 	},
 	{
+		"kinspan_inspection_stuck_looks_total", "Looks at the host that were left behind after 10 s.", "", true,
+		func(r *reading) map[string]float64 { return single(r.Inspection.Stuck) },
+	},
+	{
+		"kinspan_inspection_dropped_questions_total", "Questions about the host that got no answer.", "", true,
+		func(r *reading) map[string]float64 { return single(r.Inspection.Dropped) },
+	},
+	{
+		"kinspan_inspection_halted", "1 while eight looks are stuck, and no more are begun.", "", false,
+		func(r *reading) map[string]float64 { return single(oneIf(r.Inspection.Halted)) },
+	},
+	{
 		"kinspan_jobs_left_out_total", "Healthy jobs that --keep trouble left out.", "", true,
 		func(r *reading) map[string]float64 { return single(r.LeftJobs) },
 	},

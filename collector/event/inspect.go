@@ -42,6 +42,8 @@ type View interface {
 	// ACL is a file's list or, with inherited set, the one that a folder gives
 	// to new files. It is nil if it can't be read.
 	ACL(file File, inherited bool) *ACL
+	// Err is set once the OS has failed to answer. From then on, empty no longer means absent.
+	Err() error
 }
 
 // ZombieLister is a View that can pick out exited children without describing each child.
@@ -167,3 +169,4 @@ func (Blind) OpenFiles(int) map[string]int { return nil }
 func (Blind) File(File) *FileInfo          { return nil }
 func (Blind) Writers(File) []Holder        { return nil }
 func (Blind) ACL(File, bool) *ACL          { return nil }
+func (Blind) Err() error                   { return nil }

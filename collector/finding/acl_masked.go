@@ -2,7 +2,6 @@ package finding
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -42,14 +41,12 @@ func (r *aclMaskedRule) ACLWritten(c *state.ACLChange) {
 
 // Ticked reads the lists back in one look, since `chmod -R` comes in floods.
 func (r *aclMaskedRule) Ticked() {
-	// A look that was never answered must not keep the table full.
-	maps.DeleteFunc(r.latest, func(_ event.File, c *state.ACLChange) bool { return r.now().Sub(c.Time) > firstGap })
 	if len(r.batch) == 0 {
 		return
 	}
 	batch := r.batch
 	r.batch = nil
-	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+	r.e.desk.AskOr(func(sight *inspect.Sight) func() {
 		found := make([][]string, len(batch))
 		for i, c := range batch {
 			found[i] = confirmMasked(sight, c)
@@ -58,7 +55,7 @@ func (r *aclMaskedRule) Ticked() {
 			// cp -p and install put the list back a moment later.
 			r.e.soon(settleTime, func() { r.judge(batch, found) })
 		}
-	})
+	}, func() { r.judge(batch, make([][]string, len(batch))) })
 }
 
 func confirmMasked(sight *inspect.Sight, c *state.ACLChange) (disabled []string) {

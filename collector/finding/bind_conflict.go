@@ -47,18 +47,24 @@ func (r *bindConflictRule) ListenFailed(p *state.Process, e *event.ListenFailed)
 		}
 		return
 	}
-	c := &conflict{since: r.now(), address: e.Address, holder: r.tracedHolder(e.Address)}
+	c := &conflict{since: r.now(), address: e.Address}
 	r.refused[p] = c
 	r.e.after(r.e.hangAfter, func() { r.giveUp(p, c) })
 
-	known := c.holder
-	r.e.desk.Ask(func(sight *inspect.Sight) func() {
-		if known.pid == 0 {
-			known = seenHolder(sight, e.Address, e.Process.PID)
-		}
-		return func() {
-			c.holder, c.looked = known, true
-			r.judge(p, c)
+	settle := func(holder portHolder) {
+		c.holder, c.looked = holder, true
+		r.judge(p, c)
+	}
+	if holder := r.tracedHolder(e.Address); holder.pid != 0 {
+		settle(holder)
+		return
+	}
+	r.e.desk.AskOr(func(sight *inspect.Sight) func() {
+		holder := seenHolder(sight, e.Address, e.Process.PID)
+		return func() { settle(holder) }
+	}, func() {
+		if r.refused[p] == c { // the holder may be the binder itself, so nothing can be said
+			delete(r.refused, p)
 		}
 	})
 }

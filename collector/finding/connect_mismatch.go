@@ -129,7 +129,7 @@ func (r *connectMismatchRule) search(key dialKey, d *dialling, dialled event.Add
 		return
 	}
 	d.searching, d.searched = true, r.now()
-	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+	r.e.desk.Insist(func(sight *inspect.Sight) func() {
 		var found *otherListener
 		for _, h := range sight.OldestFirst(sight.Bound(dialled)) {
 			if found == nil && h.Kind == event.Listener && h.Address != nil && isBeside(*h.Address, dialled) {

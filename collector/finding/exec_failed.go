@@ -66,7 +66,7 @@ func (r *execFailedRule) ProcessEnded(p *state.Process) {
 		return
 	}
 	again := r.expectRetry(p, telling)
-	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+	r.e.desk.Insist(func(sight *inspect.Sight) func() {
 		what, reason := explainTries(sight, telling, tried)
 		report := func() {
 			if again != nil && again.worked {

@@ -33,9 +33,9 @@ func (r *fdExhaustedRule) RanOutOfFDs(p *state.Process, e *event.OutOfFDs) {
 	}
 	r.asked[p] = true
 	// Pipes are known as they were at the failure. By the time of a look, the table may have been cleaned up.
-	counts, pipes := countPipes(p)
-	r.e.desk.Ask(func(sight *inspect.Sight) func() {
-		open := sight.OpenFiles(e.Process.PID)
+	known, pipes := countPipes(p)
+	r.e.desk.Insist(func(sight *inspect.Sight) func() {
+		counts, open := maps.Clone(known), sight.OpenFiles(e.Process.PID)
 		if pipes > 0 {
 			delete(open, "pipe ends")
 		}

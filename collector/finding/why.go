@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"hash/maphash"
 	"slices"
@@ -44,7 +45,7 @@ func Why(inspector event.Inspector, pid int, args redact.Mode) (*Explanation, er
 	}
 	sight := inspect.NewSight(view, args)
 	if sight.Process(pid) == nil {
-		return nil, fmt.Errorf("no such process: %d", pid)
+		return nil, cmp.Or(view.Err(), fmt.Errorf("no such process: %d", pid))
 	}
 	chain, linked := follow(sight, pid)
 	// What it waits on may lie outside its family, and a stuck descendant may be one that it only polls.
@@ -59,7 +60,7 @@ func Why(inspector event.Inspector, pid int, args redact.Mode) (*Explanation, er
 		f.identify(seed)
 		findings = append(findings, *f)
 	}
-	return &Explanation{chain, findings}, err
+	return &Explanation{chain, findings}, cmp.Or(view.Err(), err)
 }
 
 // sighting is a finding from one look, which may have caught a passing state.
@@ -113,7 +114,7 @@ func lastingOf(first []sighting, inspector event.Inspector, args redact.Mode, se
 			delete(drained, s.ID)
 		}
 	}
-	return findings, nil
+	return findings, view.Err()
 }
 
 func follow(sight *inspect.Sight, pid int) (chain *Link, pids []int) {

@@ -55,7 +55,7 @@ func (r *zombiesRule) Ticked() {
 	for i, p := range adopted {
 		pids[i] = p.ID.PID
 	}
-	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+	r.e.desk.AskOr(func(sight *inspect.Sight) func() {
 		zombies := make([][]int, len(pids))
 		for i, pid := range pids {
 			_, zombies[i] = sight.ChildrenBy(pid)
@@ -67,7 +67,7 @@ func (r *zombiesRule) Ticked() {
 				}
 			}
 		}
-	})
+	}, func() { r.e.after(r.e.hangAfter, func() { r.adopted = append(r.adopted, adopted...) }) })
 }
 
 func (r *zombiesRule) ProcessEnded(p *state.Process) {
@@ -118,7 +118,7 @@ func (r *zombiesRule) checkAfter(wait time.Duration, parent *state.Process, b *b
 
 func (r *zombiesRule) check(parent *state.Process, b *brood) {
 	id, asked, exited, hangAfter := parent.ID, r.now(), maps.Clone(b.exited), r.e.hangAfter
-	r.e.desk.Ask(func(sight *inspect.Sight) func() {
+	r.e.desk.AskOr(func(sight *inspect.Sight) func() {
 		_, zombies := sight.ChildrenBy(id.PID)
 		var reaped []int
 		var stale int
@@ -140,7 +140,7 @@ func (r *zombiesRule) check(parent *state.Process, b *brood) {
 			}
 			r.checkAfter(r.e.lookAgain(longest), parent, b)
 		}
-	})
+	}, func() { r.checkAfter(hangAfter, parent, b) })
 }
 
 // isCollecting reports whether a parent waits for a child or its output. One that takes them in order will get to the rest.

@@ -3,6 +3,7 @@
 package inspect
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -21,20 +22,31 @@ const (
 // function that it returns, unless nil, then runs on the state's.
 type Question func(*Sight) (then func())
 
+// request is a question, and what to do if it will never be answered.
+type request struct {
+	question   Question
+	unanswered func()
+	about      []event.Object
+}
+
+// Trouble counts what has gone wrong at a Desk.
+type Trouble struct {
+	// Stuck counts the looks that were left behind, and Dropped the questions that got no answer.
+	Stuck, Dropped uint64
+	// Halted is set while too many looks are still stuck for another to begin.
+	Halted bool
+	// Err is why a look last failed.
+	Err error
+}
+
 // Desk gathers questions, and answers each batch from one look.
 type Desk struct {
 	inspector event.Inspector
 	args      redact.Mode
-	asked     []Question
-	expected  []event.Object
+	asked     []request
 	current   *look
 	looking   atomic.Int32
-}
-
-type look struct {
-	began     time.Time
-	abandoned atomic.Bool
-	answers   chan []func()
+	trouble   Trouble
 }
 
 // NewDesk returns a Desk. With a nil inspector it answers from a view that sees nothing.
@@ -45,33 +57,46 @@ func NewDesk(inspector event.Inspector, args redact.Mode) *Desk {
 // IsLive reports whether there is an OS to ask.
 func (d *Desk) IsLive() bool { return d.inspector != nil }
 
-// Ask queues a question, and names the objects that it is about. When too many
-// are waiting, or the OS can't be seen, it is never answered.
-func (d *Desk) Ask(q Question, about ...event.Object) {
-	if len(d.asked) < maxQuestions {
-		d.asked, d.expected = append(d.asked, q), append(d.expected, about...)
+// Trouble is what has gone wrong so far.
+func (d *Desk) Trouble() Trouble {
+	trouble := d.trouble
+	trouble.Halted = d.current == nil && d.looking.Load() >= maxStuck
+	return trouble
+}
+
+// Ask queues a question, and names the objects that it is about. When too many are
+// waiting, or its look fails or sticks, it is never answered. That suits one that is asked again.
+func (d *Desk) Ask(q Question, about ...event.Object) { d.AskOr(q, func() {}, about...) }
+
+// AskOr is Ask, and calls unanswered, perhaps at once, in place of an answer that will never come.
+func (d *Desk) AskOr(q Question, unanswered func(), about ...event.Object) {
+	if r := (request{q, unanswered, about}); len(d.asked) < maxQuestions {
+		d.asked = append(d.asked, r)
+	} else {
+		d.drop(r)
 	}
 }
 
+// Insist is Ask, and falls back on a view that sees nothing. So q may run twice at once.
+func (d *Desk) Insist(q Question) { d.AskOr(q, func() { d.answerBlind(q) }) }
+
 // Turn applies the answers that have come, and sends off the questions that have gathered.
 func (d *Desk) Turn() {
-	if !d.IsLive() {
-		for len(d.asked) > 0 {
-			apply(answer(NewSight(event.Blind{}, d.args), d.take(), new(look)))
+	for !d.IsLive() && len(d.asked) > 0 {
+		for _, r := range d.take() {
+			d.answerBlind(r.question)
 		}
-		return
 	}
 	if d.current != nil {
 		select {
-		case answers := <-d.current.answers:
-			d.current = nil
-			apply(answers)
+		case err := <-d.current.done:
+			d.collect(err)
 		default:
-			if time.Since(d.current.began) < stuckAfter || d.looking.Load() >= maxStuck {
+			if time.Since(d.current.began) < stuckAfter {
 				return
 			}
-			d.current.abandoned.Store(true)
-			d.current = nil
+			d.trouble.Stuck++
+			d.collect(nil)
 		}
 	}
 	d.send()
@@ -84,55 +109,71 @@ func (d *Desk) Settle(patience time.Duration) {
 	}
 	for timeout := time.After(patience); d.current != nil; d.Turn() {
 		select {
-		case answers := <-d.current.answers:
-			d.current = nil
-			apply(answers)
+		case err := <-d.current.done:
+			d.collect(err)
 		case <-timeout:
 			return
 		}
 	}
 }
 
-func (d *Desk) take() (questions []Question) {
-	questions, d.asked, d.expected = d.asked, nil, nil
-	return questions
+// Clear applies the answers that have come, and gives up on the rest.
+func (d *Desk) Clear() {
+	if d.current != nil {
+		d.collect(nil)
+	}
+	for len(d.asked) > 0 {
+		d.drop(d.take()...)
+	}
+}
+
+func (d *Desk) take() (requests []request) {
+	requests, d.asked = d.asked, nil
+	return requests
 }
 
 func (d *Desk) send() {
 	if len(d.asked) == 0 {
 		return
 	}
-	l := &look{began: time.Now(), answers: make(chan []func(), 1)}
-	expected := d.expected
-	questions := d.take()
+	if d.looking.Load() >= maxStuck {
+		d.drop(d.take()...)
+		return
+	}
+	l := newLook(d.take())
 	d.current = l
 	d.looking.Add(1)
 	go func() {
-		defer d.looking.Add(-1)
-		view, err := d.inspector.Look()
-		if err != nil {
-			l.answers <- nil
-			return
-		}
-		view.Expect(expected)
-		l.answers <- answer(NewSight(view, d.args), questions, l)
+		err := l.run(d.inspector, d.args)
+		d.looking.Add(-1)
+		l.done <- err
 	}()
 }
 
-func answer(sight *Sight, questions []Question, l *look) (answers []func()) {
-	for _, q := range questions {
-		if l.abandoned.Load() {
-			return nil
-		}
-		if then := q(sight); then != nil {
-			answers = append(answers, then)
-		}
+// collect ends the current look, however far it has got.
+func (d *Desk) collect(err error) {
+	answers, failed, notBegun := d.current.stop()
+	d.current, d.asked = nil, slices.Concat(notBegun, d.asked)
+	if err != nil {
+		d.trouble.Err = err
 	}
-	return answers
+	for _, then := range answers {
+		apply(then)
+	}
+	d.drop(failed...)
 }
 
-func apply(answers []func()) {
-	for _, then := range answers {
+func (d *Desk) drop(requests ...request) {
+	for _, r := range requests {
+		d.trouble.Dropped++
+		r.unanswered()
+	}
+}
+
+func (d *Desk) answerBlind(q Question) { apply(q(NewSight(event.Blind{}, d.args))) }
+
+func apply(then func()) {
+	if then != nil {
 		then()
 	}
 }

@@ -87,7 +87,7 @@ func (b *Builder) snapshotHang(r *finding.Report, found span.Ref) {
 
 func (b *Builder) snapshot(sc *scene) {
 	pids := b.cast(sc)
-	b.desk.Ask(func(sight *inspect.Sight) func() {
+	b.desk.Insist(func(sight *inspect.Sight) func() {
 		waiting := map[int]string{}
 		var strangers []stranger
 		// Parents mostly come first, and a view may read a whole family at once.
