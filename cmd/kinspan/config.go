@@ -43,16 +43,20 @@ func checkedConfig(path string) (*config.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch := newWatchCommand()
+	// HTTP takes any endpoint, and a flag or a variable may yet choose it.
+	scratch, protocol := newWatchCommand(), "http/protobuf"
+	if slices.ContainsFunc(file.Settings, func(s config.Setting) bool { return s.Key == "protocol" && s.Value == "grpc" }) {
+		protocol = "grpc"
+	}
 	for _, s := range file.Settings {
-		if err := checkSetting(scratch, s); err != nil {
+		if err := checkSetting(scratch, s, protocol); err != nil {
 			return nil, s.Errorf("%s: %w", s.Key, err)
 		}
 	}
 	return file, nil
 }
 
-func checkSetting(cmd *cobra.Command, s config.Setting) error {
+func checkSetting(cmd *cobra.Command, s config.Setting, protocol string) error {
 	name := config.Flag(s.Key)
 	if right := choices[name]; right != nil {
 		for word := range strings.SplitSeq(s.Value, ",") {
@@ -62,7 +66,7 @@ func checkSetting(cmd *cobra.Command, s config.Setting) error {
 		}
 	}
 	if s.Key == "endpoint" {
-		backend, err := otlp.New(context.Background(), otlp.Options{Endpoint: s.Value})
+		backend, err := otlp.New(context.Background(), otlp.Options{Endpoint: s.Value, Protocol: protocol})
 		if err != nil {
 			return err
 		}
