@@ -101,8 +101,7 @@ func (l *Live) schedule() {
 		for len(l.lingering) > 0 && !l.lingering[0].due.After(time.Now()) {
 			l.printNext()
 		}
-		// The writer keeps an error for the next Send or Close.
-		_ = l.printer.flush()
+		l.printer.write() // the next Send or Close tells of an error
 		l.schedule()
 	})
 }

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 	"testing"
@@ -60,5 +61,31 @@ func TestLivePrintsEarlyRatherThanGrow(t *testing.T) {
 	must(t, l.Close(t.Context()))
 	if got := strings.Count(out.String(), "EIO"); got != total || !strings.Contains(out.String(), "so far · ") {
 		t.Errorf("printed %d of %d spans, or none early", got, total)
+	}
+}
+
+type fillingDisk struct {
+	strings.Builder
+	err error
+}
+
+func (d *fillingDisk) Write(p []byte) (int, error) {
+	if d.err != nil {
+		return 0, d.err
+	}
+	return d.Builder.Write(p)
+}
+
+func TestLiveOutlastsAFailedWrite(t *testing.T) {
+	disk := &fillingDisk{err: errors.New("no space left")}
+	l := NewLive(disk, Options{})
+	if err := l.Send(t.Context(), []*span.Span{st.Finding("rspamd", 9, 0)}); !errors.Is(err, disk.err) {
+		t.Errorf("on a full disk: %v", err)
+	}
+	disk.err = nil
+	must(t, l.Send(t.Context(), []*span.Span{st.Process("job", 1, 0)}))
+	must(t, l.Close(t.Context()))
+	if !strings.Contains(disk.String(), "job") {
+		t.Errorf("printed %q", disk.String())
 	}
 }

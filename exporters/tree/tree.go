@@ -3,6 +3,7 @@ package tree
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"strings"
 	"time"
@@ -33,13 +34,16 @@ func Filter(spans []*span.Span, pid int) []*span.Span {
 
 // printer writes blocks of lines, with a blank line between them.
 type printer struct {
-	out     *bufio.Writer
+	to  io.Writer
+	out *bufio.Writer
+	// err is the first since the last flush.
+	err     error
 	colour  bool
 	started bool
 }
 
 func newPrinter(w io.Writer, opts Options) *printer {
-	return &printer{out: bufio.NewWriterSize(w, 32<<10), colour: opts.Colour}
+	return &printer{to: w, out: bufio.NewWriterSize(w, 32<<10), colour: opts.Colour}
 }
 
 func (p *printer) startBlock() {
@@ -53,13 +57,23 @@ func (p *printer) startBlock() {
 // the traced command and the log share the terminal.
 func (p *printer) line(text string) {
 	if len(text) >= p.out.Available() {
-		_ = p.out.Flush()
+		p.write()
 	}
 	_, _ = p.out.WriteString(strings.TrimRight(text, " "))
 	_ = p.out.WriteByte('\n')
 }
 
-func (p *printer) flush() error { return p.out.Flush() }
+// write empties the buffer, which would otherwise refuse everything after one error.
+func (p *printer) write() {
+	p.err = cmp.Or(p.err, p.out.Flush())
+	p.out.Reset(p.to)
+}
+
+func (p *printer) flush() (err error) {
+	p.write()
+	err, p.err = p.err, nil
+	return err
+}
 
 // traces prints a block for each trace, with the remark in its heading.
 func (p *printer) traces(spans []*span.Span, remark string) {
