@@ -259,10 +259,10 @@ func (q *Queue) deliver(ctx context.Context, batch []*span.Span) bool {
 	gaps := backoff.NewExponentialBackOff()
 	gaps.InitialInterval, gaps.MaxInterval = firstRetry, maxRetryGap
 	gaps.Reset()
-	for {
+	for ctx.Err() == nil {
 		final := isClosed(q.closing)
 		result := asSendError(q.destination.Send(ctx, batch), len(batch))
-		if ctx.Err() != nil {
+		if ctx.Err() != nil && (result.Lost > 0 || len(result.Retry) > 0) { // cut short, and not refused
 			return false
 		}
 		q.record(len(batch), result)
@@ -284,9 +284,9 @@ func (q *Queue) deliver(ctx context.Context, batch []*span.Span) bool {
 		case <-hurry:
 			gaps.Reset()
 		case <-ctx.Done():
-			return false
 		}
 	}
+	return false
 }
 
 // asSendError describes any outcome. Its Err is nil for a success.

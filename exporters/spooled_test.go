@@ -153,3 +153,20 @@ func TestStatsWithoutASpool(t *testing.T) {
 		r.mustHaveStats(t, Stats{Sent: 3, Retries: 1})
 	})
 }
+
+func TestABatchThatArrivesAsTheQueueGivesUpIsNotKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		justInTime := func(ctx context.Context, _ []*span.Span) error {
+			<-ctx.Done()
+			return nil
+		}
+		dir := t.TempDir()
+		r := newRig(justInTime, QueueOptions{Spool: openSpool(t, dir, largeSpool)})
+		r.Push(spantest.Typical(5))
+		r.mustClose(t, noError, time.Minute)
+
+		next := newRig(nil, QueueOptions{Spool: openSpool(t, dir, largeSpool)})
+		next.mustClose(t, noError, 0)
+		next.mustHaveReceived(t, nil)
+	})
+}
