@@ -5,6 +5,7 @@ package spool
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -195,5 +196,9 @@ func (s *Spool) Close() (kept int, err error) {
 		l.stopReading()
 		l.stopWriting()
 	}
-	return s.unsentOnDisk(), s.folder.close()
+	if kept = s.unsentOnDisk(); kept > 0 {
+		// All of them, since a sync that is under way will find the folder closed.
+		s.folder.syncSegments(slices.Concat(s.spans.segments, s.findings.segments))
+	}
+	return kept, s.folder.close()
 }

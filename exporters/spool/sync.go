@@ -35,17 +35,21 @@ func (s *Spool) syncAll() {
 	}
 	s.unlock()
 
-	for _, one := range segments {
-		s.folder.sync(one.name, os.O_WRONLY)
-	}
-	if len(segments) > 0 {
-		s.folder.sync(".", os.O_RDONLY) // for the names of new files
-	}
+	s.folder.syncSegments(segments)
 
 	s.mu.Lock()
 	defer s.unlock()
 	s.syncer = nil
 	s.syncSoon()
+}
+
+func (f *folder) syncSegments(segments []*segment) {
+	for _, one := range segments {
+		f.sync(one.name, os.O_WRONLY)
+	}
+	if len(segments) > 0 {
+		f.sync(".", os.O_RDONLY) // for the names of new files
+	}
 }
 
 // sync may fail: the file may have been sent by now, and Windows syncs no folder.

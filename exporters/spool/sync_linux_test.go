@@ -42,3 +42,17 @@ func TestWaitingSpansAreSynced(t *testing.T) {
 		}
 	})
 }
+
+func TestCloseSyncs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		s := mustOpen(t, dir, minLimit)
+		addEach(s, 0, 20, 10<<10)
+		if dirtyPages(t, dir) == 0 {
+			t.Skip("this file system shows no dirty pages")
+		}
+		_, err := s.Close()
+		must(t, err)
+		equal(t, "dirty pages", dirtyPages(t, dir), 0)
+	})
+}
