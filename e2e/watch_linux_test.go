@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -100,4 +102,19 @@ func TestAdoptedPipesAndListenersAreFollowed(t *testing.T) {
 	story.verify(t, all)
 	equal(t, "sockets", socketLines(all.activity()), []string{"listen tcp ::1 7000 accepted 1", "connect tcp ::1 7000 x1"})
 	equal(t, "spans in the trace of the daemon's own connect", len(all.inTrace(all.kind(span.KindConnect).one(t).Trace)), 1)
+}
+
+func TestWatchStopsWhileItsOutputAwaitsAReader(t *testing.T) {
+	t.Parallel()
+	box := newSandbox(t)
+	noError(t, unix.Mkfifo(box.path("fifo"), 0o600))
+	w := box.start(kinspanBin(t), "watch", "--name", uniqueName("none-"), "--output", box.path("fifo"))
+	w.await("the open", func() bool {
+		return slices.ContainsFunc(must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/wchan", w.pid))), func(path string) bool {
+			function, _ := os.ReadFile(path) // the thread may have gone
+			return strings.HasPrefix(string(function), "wait_for_partner") || strings.HasPrefix(string(function), "fifo_open")
+		})
+	})
+	w.signal(unix.SIGTERM)
+	w.succeed()
 }

@@ -66,7 +66,10 @@ func watch(ctx context.Context, flags *watchFlags, boss supervisor) error {
 	}
 
 	log := boss.log()
-	s, err := openSession(ctx, &flags.traceFlags, sourceRequest{selectors: flags.allSelectors()}, log, jsonl.Append)
+	s, err := openSession(ctx, &flags.traceFlags, sourceRequest{selectors: flags.allSelectors()}, log, appendUntil(running))
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -99,4 +102,23 @@ func watch(ctx context.Context, flags *watchFlags, boss supervisor) error {
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // a second signal ends it at once
 	s.end(context.WithoutCancel(ctx))
 	return err
+}
+
+// appendUntil is jsonl.Append, but stops waiting for a FIFO's reader when ctx is done.
+func appendUntil(ctx context.Context) func(string) (*jsonl.Writer, error) {
+	return func(path string) (*jsonl.Writer, error) {
+		var file *jsonl.Writer
+		opened := make(chan error, 1)
+		go func() {
+			var err error
+			file, err = jsonl.Append(path)
+			opened <- err
+		}()
+		select {
+		case err := <-opened:
+			return file, err
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }
