@@ -19,8 +19,10 @@ const maxThreads = 1024
 type blocked struct {
 	view     *view
 	pid, tid int
-	number   int
-	args     [6]uint64
+	// call is its syscall file, from which number and args come.
+	call   []byte
+	number int
+	args   [6]uint64
 	// depth counts the epoll instances within one another that led here.
 	depth int
 }
@@ -74,6 +76,8 @@ func (b *blocked) file(name string) string {
 	return procPath(b.pid, "task/"+strconv.Itoa(b.tid)+"/"+name)
 }
 
+func (b *blocked) currentCall() []byte { return readCapped(b.file("syscall"), 256) }
+
 func (b *blocked) kernelFunction() string {
 	name, _, _ := strings.Cut(string(readCapped(b.file("wchan"), 128)), ".")
 	return strings.TrimPrefix(name, "0")
@@ -87,18 +91,18 @@ func (b *blocked) waits() []event.Wait {
 	if state != 'S' && state != 'D' {
 		return nil
 	}
-	call := readCapped(b.file("syscall"), 256)
-	if bytes.HasPrefix(call, []byte("running")) {
+	b.call = b.currentCall()
+	if bytes.HasPrefix(b.call, []byte("running")) {
 		return []event.Wait{{Kind: event.Busy}}
 	}
-	b.parse(strings.Fields(string(call)))
+	b.parse(strings.Fields(string(b.call)))
 	if state == 'D' {
 		return b.uninterruptible()
 	}
 	if read := waitReaders[b.number]; read != nil {
 		return read(b)
 	}
-	if len(call) == 0 {
+	if len(b.call) == 0 {
 		return []event.Wait{{Kind: event.ForOther, What: "something that only CAP_SYS_PTRACE would show"}}
 	}
 	return []event.Wait{{Kind: event.ForOther, What: "the kernel, in " + b.kernelFunction()}}
@@ -199,6 +203,9 @@ func fdInfoPath(pid, fd int) string { return procPath(pid, "fdinfo/"+strconv.Ito
 
 func (b *blocked) opening() []event.Wait {
 	name := cString(b.memory(b.args[1], unix.PathMax))
+	if name == "" {
+		return []event.Wait{{Kind: event.ForOther, What: "a file to open"}}
+	}
 	if function := b.kernelFunction(); function == "wait_for_partner" || function == "fifo_open" {
 		return []event.Wait{{Kind: event.ForFIFO, What: name}}
 	}
@@ -213,5 +220,8 @@ func (b *blocked) memory(address, size uint64) []byte {
 	buffer := make([]byte, size)
 	local := unix.Iovec{Base: &buffer[0], Len: size}
 	read, _ := unix.ProcessVMReadv(b.tid, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: int(size)}}, 0)
+	if !bytes.Equal(b.currentCall(), b.call) {
+		return nil // the thread has moved on, and the address may now hold a secret
+	}
 	return buffer[:max(read, 0)]
 }
