@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -11,15 +12,37 @@ import (
 
 const kernelBTF = "/sys/kernel/btf/vmlinux"
 
-// CheckHost says, with the remedy, why this process can't trace; or returns nil.
-func CheckHost() error {
-	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+// Capability is one that kinspan uses.
+type Capability struct {
+	Name string
+	// Held is also set if a broader one is.
+	Held bool
+	// Essential ones are for tracing, and the others for inspection.
+	Essential bool
+}
+
+// Capabilities says which this process has.
+func Capabilities() ([]Capability, error) {
 	var sets [2]unix.CapUserData
-	if err := unix.Capget(&header, &sets[0]); err != nil {
-		return fmt.Errorf("read this process's capabilities: %w", err)
+	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]); err != nil {
+		return nil, fmt.Errorf("read this process's capabilities: %w", err)
 	}
 	has := func(capability int) bool { return sets[capability/32].Effective&(1<<(capability%32)) != 0 }
-	if !has(unix.CAP_SYS_ADMIN) && (!has(unix.CAP_BPF) || !has(unix.CAP_PERFMON)) {
+	return []Capability{
+		{"CAP_BPF", has(unix.CAP_BPF) || has(unix.CAP_SYS_ADMIN), true},
+		{"CAP_PERFMON", has(unix.CAP_PERFMON) || has(unix.CAP_SYS_ADMIN), true},
+		{"CAP_SYS_PTRACE", has(unix.CAP_SYS_PTRACE), false},
+		{"CAP_DAC_READ_SEARCH", has(unix.CAP_DAC_READ_SEARCH) || has(unix.CAP_DAC_OVERRIDE), false},
+	}, nil
+}
+
+// CheckHost says, with the remedy, why this process can't trace; or returns nil.
+func CheckHost() error {
+	capabilities, err := Capabilities()
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(capabilities, func(c Capability) bool { return c.Essential && !c.Held }) {
 		return errors.New("tracing needs root: run it with sudo, or grant CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH")
 	}
 	if _, err := os.Stat(kernelBTF); err != nil {

@@ -54,9 +54,6 @@ func (d *destinations) stats() map[string]exporters.Stats {
 
 // addFromFlags opens the backend and the file. The file comes last, so that no other mistake costs its content.
 func (d *destinations) addFromFlags(ctx context.Context, flags *traceFlags, openFile func(string) (*jsonl.Writer, error)) error {
-	if flags.outputFiles < 0 {
-		return errors.New("--output-files is negative: give how many rotated files to keep, or 0 for none")
-	}
 	if otlp.Configured(flags.otlp) {
 		if err := d.addBackend(ctx, flags); err != nil {
 			return err

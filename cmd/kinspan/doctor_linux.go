@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kinspan/kinspan/bpf"
 )
 
 const unseenRemedy = "run it again on a quieter host; if it stays, report it with this output"
@@ -35,31 +37,22 @@ func checkKernel() check {
 
 func checkPrivileges() check {
 	const subject = "privileges"
-	var sets [2]unix.CapUserData
-	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]); err != nil {
-		return check{subject, broken, "capget: " + err.Error(), "allow that call in the seccomp profile"}
+	capabilities, err := bpf.Capabilities()
+	if err != nil {
+		return check{subject, broken, err.Error(), "allow capget in the seccomp profile"}
 	}
-	has := func(capability int) bool { return sets[capability/32].Effective&(1<<(capability%32)) != 0 }
-	canLoad := func(capability int) bool { return has(capability) || has(unix.CAP_SYS_ADMIN) }
 	var held, missing []string
-	for _, c := range []struct {
-		name string
-		held bool
-	}{
-		{"CAP_BPF", canLoad(unix.CAP_BPF)},
-		{"CAP_PERFMON", canLoad(unix.CAP_PERFMON)},
-		{"CAP_SYS_PTRACE", has(unix.CAP_SYS_PTRACE)},
-		{"CAP_DAC_READ_SEARCH", has(unix.CAP_DAC_READ_SEARCH) || has(unix.CAP_DAC_OVERRIDE)},
-	} {
-		if c.held {
-			held = append(held, c.name)
+	canTrace := true
+	for _, c := range capabilities {
+		if c.Held {
+			held = append(held, c.Name)
 		} else {
-			missing = append(missing, c.name)
+			missing, canTrace = append(missing, c.Name), canTrace && !c.Essential
 		}
 	}
 	lacks, remedy := "lacks "+strings.Join(missing, ", "), "run it with sudo, or grant "+strings.Join(missing, ", ")
 	switch {
-	case !canLoad(unix.CAP_BPF) || !canLoad(unix.CAP_PERFMON):
+	case !canTrace:
 		return check{subject, broken, lacks + ", so it can't trace", remedy}
 	case len(missing) > 0:
 		return check{subject, limited, lacks + ", so it can't explain other users' hangs or read their files", remedy}

@@ -62,7 +62,7 @@ type session struct {
 	alive   func()
 }
 
-// openSession finds every mistake that it can before anything is traced or run.
+// openSession opens the probes and then the destinations, so that neither can fail once a command has been started.
 func openSession(ctx context.Context, flags *traceFlags, request sourceRequest, log zerolog.Logger,
 	openFile func(string) (*jsonl.Writer, error),
 ) (s *session, err error) {
