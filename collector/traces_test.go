@@ -185,6 +185,28 @@ func TestALargeJobContinuesInLinkedTraces(t *testing.T) {
 	}
 }
 
+func TestSpansWaitForTheirContainersName(t *testing.T) {
+	var onHost int
+	s := perform(t, func(s *stage) {
+		s.appear(300, 1, program("/bin/runner"))
+		inPod := event.Running{ID: s.live[300].ID, Agent: s.live[300].ID, Container: event.Container{ID: "a1"}}
+		s.deliver(&event.Adopt{Header: s.at(300), Running: inPod, Fresh: true})
+		s.exit(300, 0)
+		s.job(201, "/bin/job", 0)
+		s.pass(time.Second)
+		onHost = len(s.real(span.KindProcess))
+	}, func(o *Options) {
+		o.Tracing.NameContainer = func(c event.Container, wait bool) (event.Container, bool) {
+			if wait {
+				c.Pod = "runner-0"
+			}
+			return c, !wait
+		}
+	})
+	same(t, "processes sent meanwhile", onHost, 1)
+	same(t, "pod", s.process(t, 300).Resource.Attributes.Text(semconv.K8SPodNameKey), "runner-0")
+}
+
 func TestACensusYieldsToALaterExec(t *testing.T) {
 	s := perform(t, func(s *stage) {
 		s.spawn(agent, 201, "/bin/wrapper")

@@ -12,7 +12,7 @@ const (
 	maxContainers = 1024
 	// A container that lacks a name is looked up again, at gaps that grow between these.
 	firstGap, longestGap = 10 * time.Millisecond, time.Minute
-	// patience is how long a stuck disk may hold up the caller, once.
+	// patience is how long a look-up is worth waiting for.
 	patience = time.Second
 )
 
@@ -20,48 +20,67 @@ const (
 type Namer struct {
 	kubelet Kubelet
 	known   *simplelru.LRU[event.Container, *naming]
-	// stuck is a look-up that was given up on and has not returned.
-	stuck <-chan event.Container
+	// On a stuck disk, slots bounds the look-ups that wait, and turn the threads that they take.
+	slots, turn chan struct{}
 }
 
 type naming struct {
-	best  event.Container
-	retry time.Time
-	gap   time.Duration
+	best event.Container
+	// found is nil unless a look-up is out, which began at asked.
+	found              chan event.Container
+	seen, asked, retry time.Time
+	gap                time.Duration
 }
 
 // NewNamer returns a Namer that reads k's folders.
 func NewNamer(k Kubelet) *Namer {
 	known, _ := simplelru.NewLRU[event.Container, *naming](maxContainers, nil) // only a size of 0 fails
-	return &Namer{kubelet: k, known: known}
+	return &Namer{kubelet: k, known: known, slots: make(chan struct{}, maxContainers), turn: make(chan struct{}, 1)}
 }
 
-// Name adds the names that are known by now to a container's ids.
-func (n *Namer) Name(ids event.Container) event.Container {
+// Name adds the names that are known by now to a container's ids, and says whether
+// more are about to be. It blocks only if told to wait for those.
+func (n *Namer) Name(ids event.Container, wait bool) (named event.Container, pending bool) {
 	entry, ok := n.known.Get(ids)
 	if !ok {
-		entry = &naming{best: ids, gap: firstGap}
+		entry = &naming{best: ids, seen: time.Now(), gap: firstGap}
 		n.known.Add(ids, entry)
 	}
-	if entry.best.Name == "" && !time.Now().Before(entry.retry) {
-		entry.best = n.lookUp(entry.best)
-		entry.retry, entry.gap = time.Now().Add(entry.gap), min(2*entry.gap, longestGap)
+	if entry.isDue() && len(n.slots) < cap(n.slots) {
+		n.lookUp(entry)
 	}
-	return entry.best
+	if len(entry.found) > 0 {
+		entry.learn(<-entry.found)
+	}
+	if wait && entry.found != nil {
+		select {
+		case c := <-entry.found:
+			entry.learn(c)
+		case <-time.After(patience - time.Since(entry.asked)):
+		}
+	}
+	return entry.best, entry.found != nil && time.Since(entry.asked) < patience
 }
 
-func (n *Namer) lookUp(c event.Container) event.Container {
-	if n.stuck != nil && len(n.stuck) == 0 {
-		return c
-	}
-	n.stuck = nil
-	result := make(chan event.Container, 1)
-	go func() { result <- n.kubelet.name(c) }()
-	select {
-	case named := <-result:
-		return named
-	case <-time.After(patience):
-		n.stuck = result
-		return c
-	}
+func (e *naming) isDue() bool {
+	// With no pod's uid, and no link by now, it is not the kubelet's.
+	hopeless := e.best.PodUID == "" && e.asked.Sub(e.seen) >= longestGap
+	return e.best.Name == "" && e.found == nil && !hopeless && !time.Now().Before(e.retry)
+}
+
+func (e *naming) learn(c event.Container) {
+	e.best, e.found = c, nil
+	e.retry, e.gap = time.Now().Add(e.gap), min(2*e.gap, longestGap)
+}
+
+func (n *Namer) lookUp(e *naming) {
+	c, found := e.best, make(chan event.Container, 1)
+	e.found, e.asked = found, time.Now()
+	n.slots <- struct{}{}
+	go func() {
+		n.turn <- struct{}{}
+		found <- n.kubelet.name(c)
+		<-n.turn
+		<-n.slots
+	}()
 }

@@ -38,18 +38,23 @@ func expect(t *testing.T, when string, got, want event.Container) {
 	}
 }
 
+func awaited(namer *Namer, c event.Container) event.Container {
+	named, _ := namer.Name(c, true)
+	return named
+}
+
 func TestNamesArriveLateAndOutlastThePod(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		logs := nodeLogs()
 		namer := NewNamer(Kubelet{logs})
-		expect(t, "before the link", namer.Name(ids), podNamed)
+		expect(t, "before the link", awaited(namer, ids), podNamed)
 		logs[spell("containers/runner-0_ci_build-2-ID.log")] = link("/var/log/pods/ci_runner-0_UID/build-2/3.log")
-		expect(t, "within the gap", namer.Name(ids), podNamed)
+		expect(t, "within the gap", awaited(namer, ids), podNamed)
 		time.Sleep(firstGap)
-		expect(t, "after the gap", namer.Name(ids), allNamed)
+		expect(t, "after the gap", awaited(namer, ids), allNamed)
 		clear(logs)
 		time.Sleep(longestGap)
-		expect(t, "once the pod has gone", namer.Name(ids), allNamed)
+		expect(t, "once the pod has gone", awaited(namer, ids), allNamed)
 	})
 }
 
@@ -73,17 +78,31 @@ func (d stuckDisk) Open(name string) (fs.File, error) {
 	return d.FS.Open(name)
 }
 
-func TestAStuckDiskHoldsUpTheCallerOnce(t *testing.T) {
+func TestAStuckDiskDoesNotHoldUpTheCaller(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := stuckDisk{nodeLogs(), make(chan struct{})}
 		namer, began := NewNamer(Kubelet{disk}), time.Now()
-		expect(t, "while stuck", namer.Name(ids), ids)
-		namer.Name(event.Container{ID: otherID})
-		if waited := time.Since(began); waited != patience {
-			t.Errorf("waited %v, want %v", waited, patience)
+		if _, pending := namer.Name(ids, false); !pending || time.Since(began) != 0 {
+			t.Errorf("pending is %v after %v", pending, time.Since(began))
+		}
+		if _, pending := namer.Name(ids, true); pending || time.Since(began) != patience {
+			t.Errorf("told to wait, pending is %v after %v", pending, time.Since(began))
 		}
 		close(disk.mended)
-		time.Sleep(longestGap)
-		expect(t, "once mended", namer.Name(ids), podNamed)
+		synctest.Wait()
+		expect(t, "once mended", awaited(namer, ids), podNamed)
+	})
+}
+
+func TestAContainerOutsideAPodIsGivenUpOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		logs, docker := nodeLogs(), event.Container{ID: id}
+		namer := NewNamer(Kubelet{logs})
+		for range 2 {
+			awaited(namer, docker)
+			time.Sleep(longestGap)
+		}
+		logs[spell("containers/runner-0_ci_build-2-ID.log")] = link("/var/log/pods/ci_runner-0_UID/build-2/3.log")
+		expect(t, "with no more look-ups", awaited(namer, docker), docker)
 	})
 }

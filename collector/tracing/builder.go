@@ -2,6 +2,7 @@
 package tracing
 
 import (
+	"slices"
 	"time"
 
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
@@ -24,8 +25,8 @@ type Options struct {
 	Parent span.Ref
 	// Resource describes the host. Without a service.name, each agent's name is used.
 	Resource span.Attributes
-	// NameContainer, if set, adds the names that are known by now to a container's ids.
-	NameContainer func(event.Container) event.Container
+	// NameContainer, if set, completes the resource of an agent in a container.
+	NameContainer ContainerNamer
 }
 
 // Builder is a state.Observer that makes a span of each thing that ends.
@@ -39,7 +40,8 @@ type Builder struct {
 	swept     time.Time
 	finished  []finished
 	// sieve is nil unless only trouble is kept.
-	sieve *sieve
+	sieve   *sieve
+	hurried bool
 }
 
 // finished is a span that waits for Take, by when any loss that touched it is known.
@@ -57,7 +59,17 @@ func New(s *state.State, desk *inspect.Desk, options Options) *Builder {
 }
 
 // Take returns the spans that have ended since the last call, moved onto the wall clock.
+// It keeps back those whose container is still being named.
 func (b *Builder) Take(wallOffset time.Duration) []*span.Span {
+	b.resources.fillBlanks(b.hurried)
+	var unnamed []finished
+	b.finished = slices.DeleteFunc(b.finished, func(f finished) bool {
+		if f.span.Resource.Attributes != nil {
+			return false
+		}
+		unnamed = append(unnamed, f)
+		return true
+	})
 	for _, f := range b.finished {
 		f.job.Incomplete = f.job.Incomplete || !b.state.IntactSince(f.span.Start)
 	}
@@ -74,7 +86,7 @@ func (b *Builder) Take(wallOffset time.Duration) []*span.Span {
 		spans = b.sieve.pass(b.finished, b.state.Now())
 	}
 	clear(b.finished)
-	b.finished = b.finished[:0]
+	b.finished = append(b.finished[:0], unnamed...)
 	return spans
 }
 

@@ -43,8 +43,9 @@ func (b *Builder) LeftOut() (jobs, spans uint64, held int) {
 	return b.sieve.leftJobs, b.sieve.leftSpans, b.sieve.held
 }
 
-// Hurry gives every job its verdict at the next Take, since no more will be learned.
+// Hurry gives every job its verdict, and every container its name, at the next Take, since no more will be learned.
 func (b *Builder) Hurry() {
+	b.hurried = true
 	if b.sieve != nil {
 		b.sieve.linger = 0
 	}

@@ -12,11 +12,17 @@ import (
 
 const maxResources = 1024
 
+// ContainerNamer adds the names that are known by now to a container's ids, and says
+// whether more are about to be. It blocks only if told to wait for those.
+type ContainerNamer func(ids event.Container, wait bool) (named event.Container, pending bool)
+
 // resources gives agents of one name in one container the same Resource, so that exporters group their spans.
 type resources struct {
 	host          span.Attributes
-	nameContainer func(event.Container) event.Container
+	nameContainer ContainerNamer
 	known         map[resourceKey]*span.Resource
+	// blank have no attributes until their containers are named, and their spans wait for that.
+	blank map[resourceKey]*span.Resource
 }
 
 type resourceKey struct {
@@ -25,20 +31,43 @@ type resourceKey struct {
 }
 
 func newResources(options Options) resources {
-	return resources{host: options.Resource, nameContainer: options.NameContainer, known: map[resourceKey]*span.Resource{}}
+	return resources{
+		host: options.Resource, nameContainer: options.NameContainer,
+		known: map[resourceKey]*span.Resource{}, blank: map[resourceKey]*span.Resource{},
+	}
 }
 
 func (r resources) of(agent string, container event.Container) *span.Resource {
-	if r.nameContainer != nil && container != (event.Container{}) {
-		container = r.nameContainer(container)
-	}
 	key := resourceKey{agent, container}
+	if r.nameContainer == nil || container == (event.Container{}) {
+		return r.named(key)
+	}
+	if r.blank[key] == nil {
+		if named, pending := r.nameContainer(container, false); !pending {
+			return r.named(resourceKey{agent, named})
+		}
+		r.blank[key] = new(span.Resource)
+	}
+	return r.blank[key]
+}
+
+// fillBlanks completes those whose names have come or, with wait, all.
+func (r resources) fillBlanks(wait bool) {
+	for key, resource := range r.blank {
+		if named, pending := r.nameContainer(key.container, wait); !pending {
+			*resource = *r.named(resourceKey{key.agent, named})
+			delete(r.blank, key)
+		}
+	}
+}
+
+func (r resources) named(key resourceKey) *span.Resource {
 	if resource := r.known[key]; resource != nil {
 		return resource
 	}
-	resource := &span.Resource{Attributes: withContainer(r.host, container)}
+	resource := &span.Resource{Attributes: withContainer(r.host, key.container)}
 	if _, named := r.host.Get(semconv.ServiceNameKey); !named {
-		resource.Attributes = slices.Concat(span.Attributes{semconv.ServiceName(agent)}, resource.Attributes)
+		resource.Attributes = slices.Concat(span.Attributes{semconv.ServiceName(key.agent)}, resource.Attributes)
 	}
 	if len(r.known) == maxResources {
 		clear(r.known)
