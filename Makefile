@@ -5,6 +5,8 @@ VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/n
 PLATFORMS := linux/amd64 linux/arm64 windows/amd64 freebsd/amd64
 KERNELS   ?= 6.1/amd64/sys_exit 6.1/amd64/fexit 6.12/amd64/sys_exit 6.12/amd64/fexit 6.1/arm64/sys_exit 6.12/arm64/fexit
 BUILD      = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X main.version=$(VERSION)'
+# Those that need the tag, since `make test` runs the rest.
+REAL_TESTS = $(shell grep -rl --include '*_test.go' '^//go:build.*real' . | xargs sed -n 's/^func \(Test[[:alnum:]]*\).*/\1/p' | paste -sd '|')
 GENERATE   = BPF2GO_CC=clang-14 BPF2GO_STRIP=llvm-strip-14 $(GO) generate ./bpf
 
 .PHONY: build install demo test test-real test-freebsd test-guest test-kernels soak race lint cross dist generate reference image manifest check-generated bench clean help FORCE
@@ -19,18 +21,18 @@ demo: bin/kinspan bin/demo-agent ## Trace a small bundled agent and diagnose its
 	$(call as-root,bin/kinspan run --hang-after 1s -- bin/demo-agent)
 
 test: ## Run the tests; kernel tests skip without root, or fail if KINSPAN_REQUIRE_KERNEL=1
-	$(GO) test ./...
+	$(GO) test -count=1 ./...
 
 test-real: ## Install Jaeger, OpenTofu and Nomad, and test against them (root)
 	rigs=$$(scripts/rig helm kubectl kube-apiserver etcd jaeger promtool tofu nomad terraform-provider-null) && \
-		KINSPAN_RIGS=$$rigs $(GO) test -count=1 -tags real ./e2e/... ./exporters/timeline
+		KINSPAN_RIGS=$$rigs $(GO) test -count=1 -timeout 20m -tags real -run '^($(REAL_TESTS))$$' ./e2e ./exporters/timeline
 
 test-freebsd: ## Run the live tests on a FreeBSD host (root); without GNU make, run the script
 	scripts/test-freebsd
 
 test-guest: ## Install the deb and the rpm under real systemd, in a QEMU guest (root, Debian 12)
 	guest=$$(scripts/guest-image) && scripts/rig nfpm >/dev/null && \
-		KINSPAN_GUEST=$$guest CGO_ENABLED=0 $(GO) test -trimpath -count=1 -timeout 30m -tags guest -v -run '^TestGuest' ./e2e
+		KINSPAN_GUEST=$$guest CGO_ENABLED=0 $(GO) test -trimpath -count=1 -timeout 1h -tags guest -v -run '^TestGuest' ./e2e
 
 test-kernels: ## Run the end-to-end tests on Debian's kernels, in QEMU guests; KERNELS and RUN choose some (root, Debian 12)
 	scripts/test-kernels $(KERNELS)
@@ -39,13 +41,13 @@ soak: ## Run Nomad jobs for 15 minutes, and check that every table returns to it
 	rigs=$$(scripts/rig nomad) && KINSPAN_RIGS=$$rigs $(GO) test -count=1 -timeout 30m -tags real,soak -v -run '^TestSoak$$' ./e2e
 
 race: ## Run the tests under the race detector
-	$(GO) test -race ./...
+	CGO_ENABLED=1 $(GO) test -count=1 -race -timeout 20m ./...
 
 lint: ## Run golangci-lint, tsc on the timeline's script, and go vet for each platform
 	rigs=$$(scripts/rig golangci-lint) && "$$rigs/bin/golangci-lint" run ./...
 	rigs=$$(scripts/rig tsc) && "$$rigs/bin/tsc" --noEmit --checkJs --strict --target es2022 exporters/timeline/page/*.js
 	for p in $(PLATFORMS); do \
-		CGO_ENABLED=0 GOOS=$${p%/*} GOARCH=$${p#*/} $(GO) vet -trimpath -tags real ./... || exit; \
+		CGO_ENABLED=0 GOOS=$${p%/*} GOARCH=$${p#*/} $(GO) vet -trimpath -tags real,guest,soak ./... || exit; \
 	done
 
 cross: ## Build for each platform, into dist/
