@@ -13,10 +13,10 @@ import (
 type Metric struct {
 	Name, Help string
 	// Label is empty for a single series.
-	Label   string
-	Counter bool
+	Label string
 
-	read func(*reading) map[string]float64
+	counter bool
+	read    func(*reading) map[string]float64
 }
 
 type reading struct {
@@ -145,7 +145,7 @@ func each[N number](field func(exporters.Stats) N) func(*reading) map[string]flo
 
 func (m *Metric) collect(r *reading, out chan<- prometheus.Metric) {
 	kind := prometheus.GaugeValue
-	if m.Counter {
+	if m.counter {
 		kind = prometheus.CounterValue
 	}
 	for label, value := range m.read(r) {

@@ -71,7 +71,7 @@ func (r *aclGrowthRule) ACLWritten(c *state.ACLChange) {
 		latest = ", " + c.Added[len(c.Added)-1].String()
 	}
 	r.e.report(Report{Subject: c.Writer, Finding: Finding{
-		Kind: aclGrowth, Victim: c.Writer.ID.PID, Culprit: c.Writer.ID.PID, Advice: growthAdvice, cause: fmt.Sprint(c.File),
+		Kind: aclGrowth, Victim: c.Writer.ID.PID, Culprit: c.Writer.ID.PID, advice: growthAdvice, cause: fmt.Sprint(c.File),
 		Message: fmt.Sprintf("The ACL of %s has gained %d entries and lost none; %s added the latest%s. It has %s.",
 			c.File.Path, g.gained, label(c.Writer), latest, fullness(c.ACL)),
 	}})
@@ -103,7 +103,7 @@ func judgeSize(file event.File, acl *event.ACL, user int) *Finding {
 		return nil
 	}
 	return &Finding{
-		Kind: aclGrowth, Victim: user, Advice: growthAdvice, cause: fmt.Sprint(file),
+		Kind: aclGrowth, Victim: user, advice: growthAdvice, cause: fmt.Sprint(file),
 		Message: fmt.Sprintf("The ACL of %s is past half of its limit. It has %s.", file.Path, fullness(acl)),
 	}
 }

@@ -107,13 +107,13 @@ func (r *bindConflictRule) judge(p *state.Process, c *conflict) {
 		return
 	case c.holder.pid != 0:
 		f.Message += fmt.Sprintf("%s holds it as fd %d%s.", c.holder.label, c.holder.fd, c.holder.origin)
-		f.Advice = "End the holder or choose another address. If the holder only inherited the socket, open it with close-on-exec."
+		f.advice = "End the holder or choose another address. If the holder only inherited the socket, open it with close-on-exec."
 	case c.address.Path != "":
 		f.Message += "the file exists, and no process was found listening on it."
-		f.Advice = "Remove the stale socket file before binding."
+		f.advice = "Remove the stale socket file before binding."
 	default:
 		f.Message += "no process was found holding it, so closed connections may still be in TIME_WAIT."
-		f.Advice = "Set SO_REUSEADDR before binding, or wait a minute."
+		f.advice = "Set SO_REUSEADDR before binding, or wait a minute."
 	}
 	if len(c.others) > 0 {
 		f.Message += " It also tried " + some(c.others) + "."

@@ -171,6 +171,6 @@ func (r *connectMismatchRule) judge(key dialKey, d *dialling) {
 		Kind: connectMismatch, Victim: d.client.ID.PID, Culprit: d.listener.pid, cause: causeOf(d.client, dialled.String()),
 		Message: fmt.Sprintf("%s was refused %s at %s, while %s listens on %s, which the client never tried.",
 			label(d.client), times, dialled, d.listener.label, d.listener.address),
-		Advice: "Give the client that address in place of localhost, or have the server listen on both loopback addresses.",
+		advice: "Give the client that address in place of localhost, or have the server listen on both loopback addresses.",
 	}})
 }

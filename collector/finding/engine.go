@@ -88,17 +88,17 @@ func (e *Engine) soon(wait time.Duration, do func()) {
 }
 
 func (f *Finding) identify(seed maphash.Seed) {
-	f.ID = fmt.Sprintf("%016x", maphash.String(seed, string(f.Kind)+"\x00"+f.cause))
+	f.id = fmt.Sprintf("%016x", maphash.String(seed, string(f.Kind)+"\x00"+f.cause))
 }
 
 // report delivers a finding, unless its cause was reported too recently.
 func (e *Engine) report(r Report) {
 	r.identify(e.seed)
 	now := e.state.Now()
-	earlier, seen := e.repeats.Get(r.ID)
+	earlier, seen := e.repeats.Get(r.id)
 	switch {
 	case !seen:
-		e.repeats.Add(r.ID, &repeat{now.Add(firstGap), firstGap})
+		e.repeats.Add(r.id, &repeat{now.Add(firstGap), firstGap})
 	case now.Before(earlier.next):
 		return
 	default:
@@ -112,7 +112,7 @@ func (e *Engine) report(r Report) {
 func (e *Engine) isQuiet(kind Kind, cause string) bool {
 	f := Finding{Kind: kind, cause: cause}
 	f.identify(e.seed)
-	earlier, seen := e.repeats.Peek(f.ID)
+	earlier, seen := e.repeats.Peek(f.id)
 	return seen && e.state.Now().Before(earlier.next)
 }
 

@@ -73,7 +73,7 @@ func (r *execFailedRule) ProcessEnded(p *state.Process) {
 				return
 			}
 			r.e.report(Report{Subject: p, Finding: Finding{
-				Kind: execFailed, Victim: p.ID.PID, Culprit: reason.culprit, Advice: reason.advice, cause: cause,
+				Kind: execFailed, Victim: p.ID.PID, Culprit: reason.culprit, advice: reason.advice, cause: cause,
 				Message: fmt.Sprintf("%s could not execute %s: %s.", executor(p), what, reason.text),
 			}})
 		}

@@ -66,10 +66,10 @@ func countPipes(p *state.Process) (counts map[string]int, total int) {
 func exhausted(p *state.Process, e *event.OutOfFDs, counts map[string]int, cause string) Finding {
 	f := Finding{Kind: fdExhausted, Victim: p.ID.PID, Culprit: p.ID.PID, cause: cause}
 	limit := string(e.Err)
-	f.Advice = "Close what has leaked, such as each job's pipes once they are read. Raise the limit (LimitNOFILE, ulimit -n) only if all are in use."
+	f.advice = "Close what has leaked, such as each job's pipes once they are read. Raise the limit (LimitNOFILE, ulimit -n) only if all are in use."
 	if e.Err == "ENFILE" {
 		limit += ", a limit of the whole host"
-		f.Advice = "Find the process that holds the most files, or raise the host's limit (fs.file-max)."
+		f.advice = "Find the process that holds the most files, or raise the host's limit (fs.file-max)."
 	} else if e.Limit > 0 {
 		limit += fmt.Sprintf(", limit %d", e.Limit)
 	}

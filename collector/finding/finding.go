@@ -44,15 +44,16 @@ func Kinds() (names []string) {
 
 // Finding is one cause, in words.
 type Finding struct {
-	Kind Kind
-	// ID is the same for each repeat of a cause.
-	ID              string
-	Message, Advice string
+	Kind    Kind
+	Message string
 	// Culprit is 0 if no process is to blame.
 	Victim, Culprit int
-	// Stage is how far a stalled plugin got.
-	Stage string
 
+	// id is the same for each repeat of a cause.
+	id     string
+	advice string
+	// stage is how far a stalled plugin got.
+	stage string
 	// pipe is the number of the pipe that it is about, or 0.
 	pipe uint64
 	// cause tells this finding from others of its kind.
@@ -63,16 +64,16 @@ type Finding struct {
 func (f *Finding) Attributes() span.Attributes {
 	attributes := span.Attributes{
 		span.FindingKind.String(string(f.Kind)),
-		span.FindingID.String(f.ID),
+		span.FindingID.String(f.id),
 		span.FindingMessage.String(span.Printable(f.Message)),
-		span.FindingAdvice.String(span.Printable(f.Advice)),
+		span.FindingAdvice.String(span.Printable(f.advice)),
 		span.FindingVictim.Int(f.Victim),
 	}
 	if f.Culprit != 0 {
 		attributes = append(attributes, span.FindingCulprit.Int(f.Culprit))
 	}
-	if f.Stage != "" {
-		attributes = append(attributes, span.FindingStage.String(f.Stage))
+	if f.stage != "" {
+		attributes = append(attributes, span.FindingStage.String(f.stage))
 	}
 	if f.pipe != 0 {
 		attributes = append(attributes, span.PipeID.String(strconv.FormatUint(f.pipe, 10)))

@@ -72,10 +72,10 @@ func (r *killedRule) ProcessEnded(p *state.Process) {
 		return
 	case crash:
 		f.Message = fmt.Sprintf("%s crashed after %s: it %s.%s", command(p), ran, outcome(p.Status), withLibraries(p))
-		f.Advice = "Look at its core dump or its last output. The fault is in " + p.Program.Path + ", a library of its, or a limit set on it."
+		f.advice = "Look at its core dump or its last output. The fault is in " + p.Program.Path + ", a library of its, or a limit set on it."
 	case outOfMemory:
 		f.Message = fmt.Sprintf("%s was ended with SIGKILL by the kernel's out-of-memory (OOM) killer, after %s.", command(p), ran)
-		f.Advice, f.cause = "Raise the memory limit of its cgroup or host, or make it use less. The kernel's log has the figures.", f.cause+"OOM"
+		f.advice, f.cause = "Raise the memory limit of its cgroup or host, or make it use less. The kernel's log has the figures.", f.cause+"OOM"
 	case fromOutside:
 		// The agent's own signal may come later in the same sweep.
 		r.e.soon(settleTime, func() { r.judgeSignal(p, f) })
@@ -96,7 +96,7 @@ func (r *killedRule) judgeSignal(p *state.Process, f Finding) {
 	}
 	f.Culprit, f.cause = signal.SenderPID, fmt.Sprint(f.cause, signal.SenderName)
 	f.Message = fmt.Sprintf("%s was killed by %s from %s, which is outside the tree of %s.", command(p), signal.Name, sender, label(p.Agent.Process))
-	f.Advice = "Find why that process sends it: look for a watchdog, a security agent, a cleanup job or an operator's kill."
+	f.advice = "Find why that process sends it: look for a watchdog, a security agent, a cleanup job or an operator's kill."
 	r.e.report(Report{Finding: f, Subject: p})
 }
 

@@ -49,7 +49,7 @@ func (r *pipeBrokenRule) judge(writer *state.Process, h *state.Holding, reader *
 		cause: causeOf(writer, writer.Program.Path, reader.Program.Path),
 		Message: fmt.Sprintf("%s was ended by SIGPIPE when it wrote to fd %d: that pipe's last reader, %s, had failed; it %s.",
 			label(writer), h.FD, command(reader), outcome(reader.Status)),
-		Advice: "Find why the reader failed. To outlive it, the writer must ignore SIGPIPE and handle EPIPE, or write to a file.",
+		advice: "Find why the reader failed. To outlive it, the writer must ignore SIGPIPE and handle EPIPE, or write to a file.",
 	}})
 }
 

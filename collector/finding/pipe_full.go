@@ -160,7 +160,7 @@ func judgeFull(sight *inspect.Sight, writer int, d event.Descriptor, stuckFor st
 		}
 		if f == nil {
 			f = &Finding{
-				Kind: pipeFull, Victim: writer, Culprit: reader, Advice: advice, pipe: d.Object.Number, cause: fmt.Sprint(d.Object),
+				Kind: pipeFull, Victim: writer, Culprit: reader, advice: advice, pipe: d.Object.Number, cause: fmt.Sprint(d.Object),
 				Message: fmt.Sprintf("%s is blocked writing to %s (fd %d), which is full and has not drained%s; its reader, %s, %s.",
 					sight.Label(writer), inspect.PipeNoun(d), d.FD, stuckFor, sight.Label(reader), why),
 			}

@@ -134,14 +134,14 @@ func waitsOnItself(sight *inspect.Sight, pid int, d event.Descriptor, wasHandedO
 func (h *heldPipe) cause() string { return fmt.Sprint(h.culprit) }
 
 func (h *heldPipe) finding() Finding {
-	f := Finding{Kind: pipeHeld, Victim: h.reader.PID, Culprit: h.culprit.PID, Advice: pipeHeldAdvice, pipe: h.object.Number, cause: h.cause()}
+	f := Finding{Kind: pipeHeld, Victim: h.reader.PID, Culprit: h.culprit.PID, advice: pipeHeldAdvice, pipe: h.object.Number, cause: h.cause()}
 	waitsFor := fmt.Sprintf("end-of-file on %s (fd %d)", h.noun, h.fd)
 	if h.exited != "" {
 		waitsFor += ", and its child " + h.exited + " has exited"
 	}
 	origin := fmt.Sprintf(", inherited when it started %s ago", lasting(h.age))
 	if h.culprit == h.reader || h.history != nil && h.culprit.PID == h.history.creator {
-		f.Advice, origin = ownPipeAdvice, ""
+		f.advice, origin = ownPipeAdvice, ""
 	}
 	f.Message = h.tell(waitsFor, origin)
 	return f

@@ -267,7 +267,7 @@ func (s *stall) finding(host, plugin string, age time.Duration) Finding {
 		stageConnect: "has not accepted the host's connection to " + s.address,
 	}[s.stage]
 	return Finding{
-		Kind: pluginStall, Stage: s.stage, Advice: stallAdvice[s.stage],
+		Kind: pluginStall, stage: s.stage, advice: stallAdvice[s.stage],
 		Message: fmt.Sprintf("%s is waiting for its plugin %s, which started %s ago and %s (last stage: %s).%s",
 			host, plugin, lasting(age), progress, s.stage, s.waitingFor),
 	}

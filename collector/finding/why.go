@@ -106,12 +106,12 @@ func lastingOf(first []sighting, inspector event.Inspector, args redact.Mode, se
 	var suspects []int
 	drained := map[string]uint64{}
 	for _, s := range first {
-		suspects, drained[s.ID] = append(suspects, s.suspect), s.drained
+		suspects, drained[s.id] = append(suspects, s.suspect), s.drained
 	}
 	for _, s := range judgeNow(inspect.NewSight(view, args), slices.Compact(suspects), seed) {
-		if earlier, was := drained[s.ID]; was && earlier == s.drained {
+		if earlier, was := drained[s.id]; was && earlier == s.drained {
 			findings = append(findings, *s.Finding)
-			delete(drained, s.ID)
+			delete(drained, s.id)
 		}
 	}
 	return findings, view.Err()

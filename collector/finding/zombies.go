@@ -159,6 +159,6 @@ func judgeZombies(sight *inspect.Sight, parent int) *Finding {
 		Kind: zombiePileUp, Victim: parent, Culprit: parent, cause: fmt.Sprint(sight.Process(parent).ID),
 		Message: fmt.Sprintf("%s has %d exited children that it has not reaped, such as %s; each keeps a pid in use.",
 			sight.Label(parent), len(zombies), sight.Label(zombies[0])),
-		Advice: "Wait for every child that is started. If this is a container's first process, run it under an init such as tini.",
+		advice: "Wait for every child that is started. If this is a container's first process, run it under an init such as tini.",
 	}
 }

@@ -17,7 +17,7 @@ type Holding struct {
 	Listener *Listener
 
 	Gained, Released     time.Time
-	GainedBy, ReleasedBy event.How
+	GainedBy, releasedBy event.How
 
 	// index is its place among its pipe's or listener's holders.
 	index     int
@@ -117,7 +117,7 @@ func (s *State) releaseIf(p *Process, how event.How, match func(*Holding) bool) 
 
 func (s *State) release(h *Holding, how event.How) {
 	s.holdings--
-	h.Released, h.ReleasedBy, h.Process.fdsChanged = s.now, how, s.now
+	h.Released, h.releasedBy, h.Process.fdsChanged = s.now, how, s.now
 	if h.Listener != nil {
 		s.releaseListener(h)
 	} else {

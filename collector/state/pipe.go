@@ -204,7 +204,7 @@ func (s *State) releasePipe(h *Holding) {
 
 func (s *State) recordRelease(h *Holding) {
 	pipe := h.Pipe
-	pipe.record(Transfer{Time: h.Released, PID: h.Process.ID.PID, FD: h.FD, End: h.End, How: h.ReleasedBy, Release: true})
+	pipe.record(Transfer{Time: h.Released, PID: h.Process.ID.PID, FD: h.FD, End: h.End, How: h.releasedBy, Release: true})
 	// A creator that lets go of a side which it handed on was never its user.
 	side := pipe.SideOf(h.Descriptor)
 	if (h.Process != pipe.Creator || !pipe.Takers[side].Deliberate) && !h.Released.Before(pipe.lastRelease[side]) {

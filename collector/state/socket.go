@@ -9,7 +9,7 @@ import (
 
 // Listener is a listening socket, for as long as a traced process holds it.
 type Listener struct {
-	Object  event.Object
+	object  event.Object
 	Address event.Address
 	// Creator called listen or, if it was Adopted, was first seen with it.
 	Creator             *Process
@@ -43,7 +43,7 @@ func (s *State) gainListener(h *Holding) {
 		h.Listener.holders.add(h)
 		return
 	}
-	l := &Listener{Object: h.Object, Creator: h.Process, Adopted: h.GainedBy != event.ByCreate, Opened: s.now}
+	l := &Listener{object: h.Object, Creator: h.Process, Adopted: h.GainedBy != event.ByCreate, Opened: s.now}
 	if h.Address != nil {
 		l.Address = *h.Address
 	}
@@ -60,7 +60,7 @@ func (s *State) releaseListener(h *Holding) {
 
 func (s *State) closeListener(l *Listener) {
 	l.Closed = s.now
-	delete(s.listeners, l.Object)
+	delete(s.listeners, l.object)
 	s.notify(func(o Observer) { o.ListenerClosed(l) })
 }
 
