@@ -63,7 +63,7 @@ const loaderFailure = 127
 
 func decodeExit(h event.Header, in *cursor) event.Event {
 	r := take[traceExitRecord](in)
-	status := event.Status{OutOfMemory: r.OutOfMemory != 0, InLoader: r.InLoader != 0}
+	status := event.Status{OutOfMemory: r.OutOfMemory != 0, InLoader: r.InLoader != 0, Waitable: r.Waitable != 0}
 	if wait := unix.WaitStatus(r.WaitStatus); wait.Signaled() {
 		status.Signal = signalName(wait.Signal())
 	} else {

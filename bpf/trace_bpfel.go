@@ -137,7 +137,8 @@ type traceExitRecord struct {
 	WaitStatus  uint32
 	OutOfMemory uint8
 	InLoader    uint8
-	_           [2]byte
+	Waitable    uint8
+	_           [1]byte
 }
 
 type traceFdHow uint32

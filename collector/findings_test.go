@@ -329,6 +329,11 @@ func TestStatusLostAndZombies(t *testing.T) {
 		"discarded":        {waits(3, owner), "status_lost 100 by 100", "discarded"},
 		"a stolen success": {play: waits(0, thief, owner)},
 		"asked twice":      {play: waits(3, own, owner)},
+		"taken unseen": {play: func(s *stage) {
+			s.spawn(agent, 201, "/bin/job")
+			s.end(201, event.Status{Code: 3, Waitable: true})
+			s.deliver(&event.Reap{Header: s.at(agent), Any: true, Err: "ECHILD"})
+		}},
 		"an adopted child": {play: func(s *stage) {
 			s.appear(201, agent, program("/bin/job"))
 			s.deliver(&event.Adopt{Header: s.at(201), Running: s.running(201)})

@@ -179,8 +179,8 @@ func follow(t *testing.T, source *bpf.Source) (checkpoint func() holdings) {
 	}
 }
 
+// TestRandomProgramsMatchProc runs alone: under fexit, another collector's start hides the calls that are blocked.
 func TestRandomProgramsMatchProc(t *testing.T) {
-	t.Parallel()
 	box := newSandbox(t)
 	puppet := box.compile("puppet", puppetSource, "-w")
 	source, err := bpf.Open(bpf.Options{Families: event.AllFamilies, Attachment: bpf.Attachment(os.Getenv("KINSPAN_ATTACH"))})

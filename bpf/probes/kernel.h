@@ -56,6 +56,9 @@ struct rlimit { unsigned long rlim_cur; };
 struct kernel_siginfo { int si_code; };
 struct mm_struct { unsigned long start_code, end_code, arg_start, arg_end, env_start, env_end; struct file *exe_file; };
 struct signal_struct { atomic_t live; int group_exit_code; unsigned int flags; struct rlimit rlim[16]; struct mm_struct *oom_mm; };
+struct sigaction { void *sa_handler; unsigned long sa_flags; };
+struct k_sigaction { struct sigaction sa; };
+struct sighand_struct { struct k_sigaction action[64]; };
 struct linux_binprm { const char *filename; };
 
 struct kernfs_node { const char *name; struct kernfs_node *__parent; u64 id; };
@@ -76,6 +79,7 @@ struct task_struct {
 	struct files_struct *files;
 	struct nsproxy *nsproxy;
 	struct signal_struct *signal;
+	struct sighand_struct *sighand;
 	struct css_set *cgroups;
 };
 

@@ -3,7 +3,7 @@
 // one, which need not be the leader.
 #include "loader.h"
 
-enum { SIGNAL_GROUP_EXIT = 4 };
+enum { SIGNAL_GROUP_EXIT = 4, SIG_IGN = 1, SA_NOCLDWAIT = 2 };
 
 // What wait will give the parent.
 static __always_inline u32 wait_status(struct task_struct *task)
@@ -11,6 +11,15 @@ static __always_inline u32 wait_status(struct task_struct *task)
 	if (BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT)
 		return BPF_CORE_READ(task, signal, group_exit_code);
 	return BPF_CORE_READ(task, group_leader, exit_code);
+}
+
+// is_waitable reports whether the kernel will keep the status for the parent to take.
+static __always_inline bool is_waitable(struct task_struct *task)
+{
+	struct sighand_struct *parent = BPF_CORE_READ(task, real_parent, sighand);
+
+	return (u64)BPF_CORE_READ(parent, action[SIGCHLD - 1].sa.sa_handler) != SIG_IGN &&
+	       !(BPF_CORE_READ(parent, action[SIGCHLD - 1].sa.sa_flags) & SA_NOCLDWAIT);
 }
 
 SEC("tp_btf/sched_process_exit")
@@ -27,6 +36,7 @@ int on_exit(u64 *ctx)
 	__builtin_memset(&record.exit, 0, sizeof(record.exit));
 	record.exit.wait_status = wait_status(task);
 	record.exit.out_of_memory = record.exit.wait_status == SIGKILL && BPF_CORE_READ(task, signal, oom_mm);
+	record.exit.waitable = record.exit.wait_status && is_waitable(task);
 	if (record.exit.wait_status >> 8 && exits_from_loader(task, process)) {
 		record.exit.in_loader = process->glibc_loader && can_see_exit_address();
 		if (read_missing_library(process, &record.library))

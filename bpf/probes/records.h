@@ -123,7 +123,7 @@ struct exec_failed_record {
 struct exit_record {
 	struct header header;
 	u32 wait_status;
-	u8 out_of_memory, in_loader;
+	u8 out_of_memory, in_loader, waitable;
 };
 
 struct signal_record {

@@ -159,6 +159,9 @@ func checkInspection() check {
 		return check{subject, broken, err.Error(), ""}
 	}
 	if view.Process(os.Getpid()) == nil || len(view.Descriptors(os.Getpid())) == 0 {
+		if err := view.Err(); err != nil {
+			return check{subject, broken, err.Error(), unseenRemedy}
+		}
 		return check{subject, broken, "did not find a pipe that this process holds, so hangs can't be confirmed", unseenRemedy}
 	}
 	return check{subject, works, "found a live process and its pipes", ""}

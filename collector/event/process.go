@@ -122,6 +122,8 @@ type Status struct {
 	OutOfMemory bool
 	// InLoader is set when the dynamic loader ended the process.
 	InLoader bool
+	// Waitable is set when a failure's status is known to be kept for the parent, and not discarded.
+	Waitable bool
 	// Library is the last one that the loader failed to find, if it gave up then.
 	Library string
 }

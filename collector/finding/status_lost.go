@@ -72,6 +72,9 @@ func (r *statusLostRule) judge(parent *state.Process, child *failedChild, loser 
 	if !r.e.state.IntactSince(child.Ended) || winner != nil && (loser.Any || !winner.Any && winner.Thread == loser.Thread) {
 		return // it got the status, and only asked twice
 	}
+	if winner == nil && child.Status.Waitable {
+		return // a wait took it unseen, which fexit allows
+	}
 	fate := "the kernel discarded it, as it does while SIGCHLD is ignored"
 	advice := "Leave SIGCHLD at its default, and never take ECHILD for success."
 	if winner != nil {
