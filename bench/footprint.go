@@ -85,22 +85,22 @@ func (w *watcher) crowd(shape string, size int, whileFull func()) error {
 	return errors.Join(err, input.Close(), cmd.Wait())
 }
 
-// benchIdle starts the children under the collector, so that their snapshots and checks for hangs count too.
+// benchIdle starts the children under the collector, so that each is a long job that gets snapshots.
 func benchIdle(s settings) error {
-	const children = 200
-	var used time.Duration
+	const children, warmUp, periods = 200, 15 * time.Second, 3
+	rows := []string{"from\t% of a core"}
 	if err := watching(s, s.crowd, func(w *watcher) error {
 		return w.crowd("children", children, func() {
-			w.settle()
-			before := w.cpuTime()
-			time.Sleep(s.idle)
-			used = w.cpuTime() - before
+			for from, length := time.Duration(0), warmUp; len(rows) <= 1+periods; from, length = from+length, s.idle {
+				before := w.cpuTime()
+				time.Sleep(length)
+				rows = append(rows, fmt.Sprintf("%v to %v\t%.2f", from, from+length, 100*(w.cpuTime()-before).Seconds()/length.Seconds()))
+			}
 		})
 	}, nil); err != nil {
 		return err
 	}
-	return printTable(fmt.Sprintf("An idle agent with %d children and their pipes, for %v", children, s.idle),
-		fmt.Sprintf("%.3f%% of a core", 100*used.Seconds()/s.idle.Seconds()))
+	return printTable(fmt.Sprintf("An idle agent with %d children and their pipes", children), rows...)
 }
 
 // benchGrowth holds each crowd past --hang-after, so that the rules have looked at it.

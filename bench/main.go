@@ -35,7 +35,7 @@ func main() {
 	flag.StringVar(&s.crowd, "crowd", "bin/crowd", "the `program` that grows large")
 	flag.IntVar(&s.jobs, "jobs", 2000, "jobs in a storm")
 	flag.IntVar(&s.rounds, "rounds", 11, "rounds of each quick measurement")
-	flag.DurationVar(&s.idle, "idle", 2*time.Minute, "how long to watch an idle agent")
+	flag.DurationVar(&s.idle, "idle", time.Minute, "the length of each period for which an idle agent is watched")
 	only := flag.String("only", strings.Join(order, ","), "the `parts` to run")
 	flag.Parse()
 	if err := run(s, strings.Split(*only, ",")); err != nil {

@@ -10,7 +10,7 @@ import (
 
 // Asking for skipped runs takes a system call for each program. While records
 // come, the answer must be known before the rules have judged them.
-const missesEvery, idleMissesEvery = 100 * time.Millisecond, 2 * time.Second
+const missesEvery, idleMissesEvery = 100 * time.Millisecond, 10 * time.Second
 
 // lossWatch notices when the probes have dropped something.
 type lossWatch struct {

@@ -48,13 +48,15 @@ type change struct {
 	done      chan error
 }
 
-// Select replaces the selectors while Run runs. Agents whose selector stays are
-// undisturbed. An error means that a selector is wrong, and that nothing has changed.
+// Select replaces the selectors while Run runs, one call at a time. Agents whose selector
+// stays are undisturbed. An error means that a selector is wrong, and that nothing has changed.
 func (s *Source) Select(selectors []selector.Selector) error {
 	c := change{selectors, make(chan error, 1)}
+	s.changes <- c
+	_ = s.reader.Flush() // which ends a doze
 	select {
-	case s.changes <- c:
-		return <-c.done
+	case err := <-c.done:
+		return err
 	case <-s.stopped:
 		return errors.New("tracing has stopped")
 	}

@@ -19,7 +19,8 @@ const (
 	// pollEvery is how long a record can wait, since the probes don't wake the reader.
 	pollEvery = 50 * time.Millisecond
 	// After dozeAfter with no record, the reader comes by only every dozeFor, or when it is woken.
-	dozeAfter, dozeFor = time.Second, 400 * time.Millisecond
+	// Once no hang can be due, that becomes sleepFor: waking is most of what an idle collector costs.
+	dozeAfter, dozeFor, sleepFor = time.Second, 400 * time.Millisecond, 2 * time.Second
 	// maxBatch keeps ticks coming while the ring never empties.
 	maxBatch = 8192
 )
@@ -32,22 +33,25 @@ type Options struct {
 	Attachment Attachment
 	// RingSize, unless 0, is a power of two, in bytes.
 	RingSize uint32
+	// HangAfter is how long after an event the time must still be told promptly.
+	HangAfter time.Duration
 	// Warn, if set, is told of trouble that tracing goes on through.
 	Warn func(error)
 }
 
 // Source traces agents on the running kernel.
 type Source struct {
-	probes  *probes
-	reader  *ringbuf.Reader
-	record  ringbuf.Record
-	decoder *decoder
-	census  *census
-	losses  lossWatch
-	podsDue time.Time
-	agents  *agents
-	adopted []event.Event
-	warn    func(error)
+	probes    *probes
+	reader    *ringbuf.Reader
+	record    ringbuf.Record
+	decoder   *decoder
+	census    *census
+	losses    lossWatch
+	podsDue   time.Time
+	agents    *agents
+	adopted   []event.Event
+	warn      func(error)
+	hangAfter time.Duration
 	// changes carries Select's work to Run, which closes stopped when it returns.
 	changes chan change
 	stopped chan struct{}
@@ -64,13 +68,13 @@ func Open(options Options) (_ *Source, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{probes: probes, decoder: newDecoder(names), agents: agents, changes: make(chan change), stopped: make(chan struct{})}
+	s := &Source{probes: probes, decoder: newDecoder(names), agents: agents, changes: make(chan change, 1), stopped: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			s.Close()
 		}
 	}()
-	s.warn = options.Warn
+	s.warn, s.hangAfter = options.Warn, options.HangAfter
 	if s.warn == nil {
 		s.warn = func(error) {}
 	}
@@ -110,7 +114,7 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 	defer close(s.stopped)
 	defer context.AfterFunc(ctx, func() { _ = s.reader.Flush() })()
 
-	for dozing := false; ctx.Err() == nil; {
+	for pause := pollEvery; ctx.Err() == nil; {
 		select {
 		case c := <-s.changes:
 			c.done <- s.reselect(c.selectors, deliver)
@@ -118,7 +122,7 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 		}
 		s.followPods(deliver)
 		counted := s.census.finished()
-		reached, err := s.drain(s.nextPoll(dozing), deliver)
+		reached, err := s.drain(time.Now().Add(pause), deliver)
 		if err != nil {
 			return err
 		}
@@ -128,19 +132,24 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 			deliver(s.census.settle())
 		}
 		s.census.startIfDue(reached)
-		dozing = reached.Sub(s.decoder.latest) >= dozeAfter && !s.census.isBusy()
+		pause = s.nextPause(reached.Sub(s.decoder.latest))
 		tick := s.decoder.clock.tick(reached)
-		tick.Idle = dozing
+		tick.Idle = pause > pollEvery
 		deliver(tick)
 	}
 	return s.catchUp(deliver)
 }
 
-func (s *Source) nextPoll(dozing bool) time.Time {
-	if dozing && s.probes.ReaderDozes.Set(true) == nil {
-		return time.Now().Add(dozeFor)
+// nextPause is how long to wait for records. For a long pause, it asks the probes for a call.
+func (s *Source) nextPause(quiet time.Duration) time.Duration {
+	switch {
+	case quiet < dozeAfter || s.census.isBusy() || s.probes.ReaderDozes.Set(true) != nil:
+		return pollEvery
+	case quiet < s.hangAfter+sleepFor || s.agents.byPod():
+		return dozeFor
+	default:
+		return sleepFor
 	}
-	return time.Now().Add(pollEvery)
 }
 
 // catchUp delivers all that has happened so far.

@@ -34,7 +34,7 @@ func (s *storm) Run(_ context.Context, deliver func(event.Event)) error {
 		deliver(&event.SetFD{Header: at(parent), Descriptor: end(4, event.Write), How: event.ByCreate})
 		deliver(&event.Fork{Header: at(parent), Child: child, Descriptors: event.Table{Known: true}})
 		deliver(&event.SetFD{Header: at(child), Descriptor: end(1, event.Write), How: event.ByDup})
-		deliver(&event.Exec{Header: at(child), Program: runs, Descriptors: event.Table{Known: true, Entries: []event.Descriptor{end(1, event.Write)}}})
+		deliver(&event.Exec{Header: at(child), Program: runs, User: event.User{ID: "0", Name: "root"}, Descriptors: event.Table{Known: true, Entries: []event.Descriptor{end(1, event.Write)}}})
 		deliver(&event.SetFD{Header: at(parent), Descriptor: event.Descriptor{FD: 4}, How: event.ByClose})
 		deliver(&event.Exit{Header: at(child)})
 		deliver(&event.SetFD{Header: at(parent), Descriptor: event.Descriptor{FD: 3}, How: event.ByClose})

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -27,6 +28,7 @@ type liveSource interface {
 type sourceRequest struct {
 	families  event.Families
 	selectors []selector.Selector
+	hangAfter time.Duration
 	// oneCommand is set for run.
 	oneCommand bool
 }
@@ -75,7 +77,7 @@ func openSession(ctx context.Context, flags *traceFlags, request sourceRequest, 
 	if s.metrics, err = flags.serveMetrics(); err != nil {
 		return nil, err
 	}
-	request.families = event.Families(flags.probes)
+	request.families, request.hangAfter = event.Families(flags.probes), time.Duration(flags.hangAfter)
 	if s.source, err = openSource(request); err != nil {
 		return nil, err
 	}

@@ -24,7 +24,8 @@ func openSource(request sourceRequest) (liveSource, error) {
 		return nil, err
 	}
 	return bpf.Open(bpf.Options{
-		Families: request.families, Selectors: request.selectors, Warn: request.warn, Attachment: attachment, RingSize: ringSize,
+		Families: request.families, Selectors: request.selectors, HangAfter: request.hangAfter, Warn: request.warn,
+		Attachment: attachment, RingSize: ringSize,
 	})
 }
 

@@ -40,7 +40,7 @@ type Tick struct {
 	Header
 	// WallOffset is the wall clock minus Header.Time.
 	WallOffset time.Duration
-	// Idle is set if no event is waiting, and the next tick may be half a second away.
+	// Idle is set if no event is waiting, and the next tick may be seconds away.
 	Idle bool
 }
 

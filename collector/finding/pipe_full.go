@@ -15,7 +15,7 @@ const (
 	sampleEvery   = 400 * time.Millisecond
 	youngFor      = 10 * time.Second
 	youngDutyPart = 50
-	oldDutyPart   = 1000
+	oldDutyPart   = 2000
 )
 
 // occupiedPatience multiplies the time allowed to a reader that seems only to have other work.

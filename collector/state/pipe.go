@@ -11,7 +11,9 @@ import (
 const (
 	// maxHistory is how many transfers a pipe keeps: the first half, and the latest.
 	maxHistory = 128
-	maxTakers  = 64
+	// usualHistory is that of a command's output: three holdings, each gained and released.
+	usualHistory = 6
+	maxTakers    = 64
 )
 
 // Side is one of a pipe's two ends, or of a socket pair's two halves.
@@ -110,9 +112,11 @@ func (p *Pipe) Objects() []event.Object {
 // IsOpen reports whether a traced process still holds the pipe.
 func (p *Pipe) IsOpen() bool { return len(p.holders) > 0 }
 
-// History returns the transfers that were kept, in order, and how many were not.
+// History returns the transfers that were kept, in order, and how many were not. They hold until the next event.
 func (p *Pipe) History() (kept []Transfer, dropped int) {
-	kept = slices.Clone(p.history)
+	if kept = p.history; p.transfers >= maxHistory { // from here on, record overwrites by place
+		kept = slices.Clone(kept)
+	}
 	slices.SortStableFunc(kept, func(a, b Transfer) int { return a.Time.Compare(b.Time) })
 	return kept, p.transfers - len(kept)
 }
@@ -122,6 +126,9 @@ func (p *Pipe) ForgetHistory() { p.history, p.transfers = nil, 0 }
 
 func (p *Pipe) record(t Transfer) {
 	const half = maxHistory / 2
+	if p.history == nil {
+		p.history = make([]Transfer, 0, usualHistory)
+	}
 	if p.transfers < maxHistory {
 		p.history = append(p.history, t)
 	} else {
