@@ -45,7 +45,7 @@ type tally struct{ processes, pipes, incomplete int }
 
 func (t *tally) add(s tracedSpan) {
 	switch kind := s.get(string(span.Kind)).StringValue; {
-	case kind == span.KindPipe:
+	case kind == span.KindPipe && !s.get(string(span.Adopted)).BoolValue: // which the bench inherited
 		t.pipes++
 	case kind == span.KindProcess && s.get("process.executable.name").StringValue == "true":
 		t.processes++

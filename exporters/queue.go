@@ -26,6 +26,9 @@ const (
 	maxThrottle = 5 * time.Minute
 	// lastTry is how long Close waits on a destination known to be unreachable.
 	lastTry = 500 * time.Millisecond
+	// burstPatience is how long Push may wait for room in all, from when the queue was last empty.
+	// That lets a healthy destination take a burst larger than the queue.
+	burstPatience = 2 * time.Second
 	// blockPatience is how long a blocking Push waits on a failing destination.
 	blockPatience = 30 * time.Second
 )
@@ -64,6 +67,7 @@ type Queue struct {
 	mu      sync.Mutex
 	room    sync.Cond
 	backlog backlog
+	waited  time.Duration
 	closed  bool
 	// stopped is set once nothing more will be sent from the spool.
 	stopped bool
@@ -98,7 +102,7 @@ func NewQueue(name string, d Destination, log zerolog.Logger, opts QueueOptions)
 }
 
 // Push queues spans, and does not keep the slice. When the queue is full it
-// drops them, findings last.
+// drops them, findings last, once its patience is spent.
 func (q *Queue) Push(spans []*span.Span) {
 	if len(spans) == 0 {
 		return
@@ -109,9 +113,8 @@ func (q *Queue) Push(spans []*span.Span) {
 	q.missing += len(spans)
 	for _, s := range spans {
 		e := newEntry(s)
-		for q.opts.Block && !q.backlog.fits(e) && q.worthWaiting() {
-			q.nudge()
-			q.room.Wait()
+		for !q.backlog.fits(e) && q.worthWaiting() {
+			q.awaitRoom()
 			idle = true
 		}
 		if q.closed {
@@ -128,7 +131,24 @@ func (q *Queue) Push(spans []*span.Span) {
 }
 
 func (q *Queue) worthWaiting() bool {
-	return !q.closed && !q.longFailing()
+	if q.opts.Block {
+		return !q.closed && !q.longFailing()
+	}
+	return !q.closed && q.failure == nil && q.waited < burstPatience
+}
+
+func (q *Queue) awaitRoom() {
+	began := time.Now()
+	if q.waited < burstPatience {
+		defer time.AfterFunc(burstPatience-q.waited, func() {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			q.room.Broadcast()
+		}).Stop()
+	}
+	q.nudge()
+	q.room.Wait()
+	q.waited += time.Since(began)
 }
 
 func (q *Queue) longFailing() bool {
@@ -227,7 +247,9 @@ func (q *Queue) run(ctx context.Context) {
 func (q *Queue) release(bytes int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.backlog.release(bytes)
+	if q.backlog.release(bytes); q.backlog.bytes == 0 {
+		q.waited = 0
+	}
 	q.room.Broadcast()
 }
 

@@ -171,6 +171,34 @@ func TestOverflowDropsFindingsLast(t *testing.T) {
 	})
 }
 
+func TestABurstWaitsOnlyForADestinationThatKeepsUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(func(context.Context, []*span.Span) error {
+			time.Sleep(time.Millisecond)
+			return nil
+		}, QueueOptions{})
+		r.Push(spantest.Typical(3 * overflow))
+		pass(time.Minute)
+		if len(r.received) != 3*overflow {
+			t.Errorf("%d spans of %d arrived", len(r.received), 3*overflow)
+		}
+
+		r.become(silent)
+		began := time.Now()
+		for range 3 {
+			r.Push(spantest.Typical(overflow))
+		}
+		if waited := time.Since(began); waited != burstPatience {
+			t.Errorf("a stuck destination held up Push for %v", waited)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if r.Close(ctx) == nil {
+			t.Error("the dropped spans were not reported")
+		}
+	})
+}
+
 func TestFullQueueHoldsAboutItsBudget(t *testing.T) {
 	heap := func() float64 {
 		var stats runtime.MemStats
