@@ -71,7 +71,7 @@ func benchMemory(s settings) error {
 }
 
 // crowd grows the workload to a size, runs whileFull, and lets it end.
-func (w *watcher) crowd(shape string, size int, whileFull func()) error {
+func (w *watcher) crowd(shape string, size int, whileFull func(pid int) error) error {
 	cmd := exec.Command(w.workload, shape, strconv.Itoa(size))
 	input, inErr := cmd.StdinPipe()
 	output, outErr := cmd.StdoutPipe()
@@ -80,22 +80,28 @@ func (w *watcher) crowd(shape string, size int, whileFull func()) error {
 	}
 	_, err := bufio.NewReader(output).ReadString('\n')
 	if err == nil {
-		whileFull()
+		err = whileFull(cmd.Process.Pid)
 	}
 	return errors.Join(err, input.Close(), cmd.Wait())
 }
 
-// benchIdle starts the children under the collector, so that each is a long job that gets snapshots.
+// benchIdle has two collectors watch one agent. To the one that saw the children start, each is a long job, and gets snapshots.
 func benchIdle(s settings) error {
 	const children, warmUp, periods = 200, 15 * time.Second, 3
-	rows := []string{"from\t% of a core"}
-	if err := watching(s, s.crowd, func(w *watcher) error {
-		return w.crowd("children", children, func() {
-			for from, length := time.Duration(0), warmUp; len(rows) <= 1+periods; from, length = from+length, s.idle {
-				before := w.cpuTime()
-				time.Sleep(length)
-				rows = append(rows, fmt.Sprintf("%v to %v\t%.2f", from, from+length, 100*(w.cpuTime()-before).Seconds()/length.Seconds()))
+	rows := []string{"% of a core\tadopted\tstarted while watched"}
+	if err := watching(s, s.crowd, func(early *watcher) error {
+		return early.crowd("children", children, func(pid int) error {
+			late := &watcher{trace: early.trace + ".late"}
+			if err := late.start(s.kinspan, "--pid", strconv.Itoa(pid)); err != nil {
+				return err
 			}
+			for from, length := time.Duration(0), warmUp; len(rows) <= 1+periods; from, length = from+length, s.idle {
+				lateBefore, earlyBefore := late.cpuTime(), early.cpuTime()
+				time.Sleep(length)
+				percent := func(used time.Duration) float64 { return 100 * used.Seconds() / length.Seconds() }
+				rows = append(rows, fmt.Sprintf("%v to %v\t%.2f\t%.2f", from, from+length, percent(late.cpuTime()-lateBefore), percent(early.cpuTime()-earlyBefore)))
+			}
+			return late.stop()
 		})
 	}, nil); err != nil {
 		return err
@@ -105,7 +111,10 @@ func benchIdle(s settings) error {
 
 // benchGrowth holds each crowd past --hang-after, so that the rules have looked at it.
 func benchGrowth(s settings) error {
-	const held = 7 * time.Second
+	hold := func(int) error {
+		time.Sleep(7 * time.Second)
+		return nil
+	}
 	rows := []string{"\tsize\tCPU, s\tpeak MB"}
 	for _, c := range []struct {
 		shape string
@@ -114,7 +123,7 @@ func benchGrowth(s settings) error {
 		sizes := []int{c.size / 4, c.size}
 		samples, err := interleave(slowRounds, sizes, func(size int) (f footprint, err error) {
 			err = watching(s, s.crowd, func(w *watcher) error {
-				f, err = w.footprintOf(func() error { return w.crowd(c.shape, size, func() { time.Sleep(held) }) })
+				f, err = w.footprintOf(func() error { return w.crowd(c.shape, size, hold) })
 				return err
 			}, nil)
 			return f, err

@@ -27,7 +27,6 @@ func environment() []string {
 // watcher is a `kinspan watch` of its own copy of a workload, so that it matches nothing else.
 type watcher struct {
 	cmd             *exec.Cmd
-	dir             string
 	workload, trace string
 	log             *bufio.Reader
 	startUp         time.Duration
@@ -40,11 +39,11 @@ func watching(s settings, workload string, measure func(*watcher) error, verify 
 		return err
 	}
 	defer os.RemoveAll(dir)
-	w := &watcher{dir: dir, workload: filepath.Join(dir, filepath.Base(workload)), trace: filepath.Join(dir, "trace")}
+	w := &watcher{workload: filepath.Join(dir, filepath.Base(workload)), trace: filepath.Join(dir, "trace")}
 	if err := exec.Command("cp", workload, w.workload).Run(); err != nil {
 		return fmt.Errorf("copy %s: %w", workload, err)
 	}
-	if err := w.start(s.kinspan); err != nil {
+	if err := w.start(s.kinspan, "--exe", w.workload); err != nil {
 		return err
 	}
 	if err := errors.Join(measure(w), w.stop()); err != nil || verify == nil {
@@ -53,8 +52,8 @@ func watching(s settings, workload string, measure func(*watcher) error, verify 
 	return verifyFile(w.trace, verify)
 }
 
-func (w *watcher) start(kinspan string) error {
-	w.cmd = exec.Command(kinspan, "watch", "--exe", w.workload, "--output", w.trace)
+func (w *watcher) start(kinspan, selector, value string) error {
+	w.cmd = exec.Command(kinspan, "watch", selector, value, "--output", w.trace)
 	w.cmd.Env = environment()
 	log, err := w.cmd.StderrPipe()
 	if err != nil {

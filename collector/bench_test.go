@@ -17,28 +17,38 @@ type storm struct {
 	events int
 }
 
+// Run replays one job's events with new ids, so that making events is no part of the figure.
 func (s *storm) Run(_ context.Context, deliver func(event.Event)) error {
-	now, parent, runs := epoch, event.ID{PID: agent}, program("/bin/true")
-	at := func(id event.ID) event.Header {
-		s.events++
-		now = now.Add(50 * time.Microsecond)
-		return event.Header{Time: now, Process: id}
+	now, parent := epoch, event.Header{Process: event.ID{PID: agent}}
+	end := func(fd int, end event.End) event.Descriptor {
+		return event.Descriptor{FD: fd, Kind: event.Pipe, End: end}
 	}
-	deliver(&event.Adopt{Header: at(parent), Running: event.Running{ID: parent, Agent: parent}, Fresh: true})
+	var (
+		read  = &event.SetFD{Header: parent, Descriptor: end(3, event.Read), How: event.ByCreate}
+		write = &event.SetFD{Header: parent, Descriptor: end(4, event.Write), How: event.ByCreate}
+		fork  = &event.Fork{Header: parent, Descriptors: event.Table{Known: true}}
+		dup   = &event.SetFD{Descriptor: end(1, event.Write), How: event.ByDup}
+		kept  = []event.Descriptor{end(1, event.Write)}
+		exec  = &event.Exec{Program: program("/bin/true"), User: event.User{ID: "0", Name: "root"}, Descriptors: event.Table{Known: true, Entries: kept}}
+		exit  = &event.Exit{}
+		reap  = &event.Reap{Header: parent}
+	)
+	closes := func(fd int) event.Event {
+		return &event.SetFD{Header: parent, Descriptor: event.Descriptor{FD: fd}, How: event.ByClose}
+	}
+	recorded := []event.Event{read, write, fork, dup, exec, closes(4), exit, closes(3), reap}
+
+	deliver(&event.Adopt{Header: event.Header{Time: now}, Running: event.Running{ID: parent.Process, Agent: parent.Process}, Fresh: true})
 	for job := uint64(1); s.b.Loop(); job++ {
-		child := event.ID{PID: 1000 + int(job%30000), Start: job}
-		end := func(fd int, end event.End) event.Descriptor {
-			return event.Descriptor{FD: fd, Kind: event.Pipe, End: end, Object: event.Object{Number: job}}
+		child, pipe := event.ID{PID: 1000 + int(job%30000), Start: job}, event.Object{Number: job}
+		read.Object, write.Object, dup.Object, kept[0].Object = pipe, pipe, pipe, pipe
+		fork.Child, dup.Process, exec.Process, exit.Process, reap.ChildPID = child, child, child, child, child.PID
+		for _, e := range recorded {
+			now = now.Add(50 * time.Microsecond)
+			e.Head().Time = now
+			deliver(e)
 		}
-		deliver(&event.SetFD{Header: at(parent), Descriptor: end(3, event.Read), How: event.ByCreate})
-		deliver(&event.SetFD{Header: at(parent), Descriptor: end(4, event.Write), How: event.ByCreate})
-		deliver(&event.Fork{Header: at(parent), Child: child, Descriptors: event.Table{Known: true}})
-		deliver(&event.SetFD{Header: at(child), Descriptor: end(1, event.Write), How: event.ByDup})
-		deliver(&event.Exec{Header: at(child), Program: runs, User: event.User{ID: "0", Name: "root"}, Descriptors: event.Table{Known: true, Entries: []event.Descriptor{end(1, event.Write)}}})
-		deliver(&event.SetFD{Header: at(parent), Descriptor: event.Descriptor{FD: 4}, How: event.ByClose})
-		deliver(&event.Exit{Header: at(child)})
-		deliver(&event.SetFD{Header: at(parent), Descriptor: event.Descriptor{FD: 3}, How: event.ByClose})
-		deliver(&event.Reap{Header: at(parent), ChildPID: child.PID})
+		s.events += len(recorded)
 	}
 	return nil
 }
@@ -49,10 +59,13 @@ func BenchmarkPipeline(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	source := &storm{b: b}
+	source, exported := &storm{b: b}, 0
 	b.ReportAllocs()
-	if err := Run(b.Context(), source, Options{Export: func(spans []*span.Span) { _ = file.Send(b.Context(), spans) }}); err != nil {
-		b.Fatal(err)
+	if err := Run(b.Context(), source, Options{Export: func(spans []*span.Span) {
+		exported += len(spans)
+		_ = file.Send(b.Context(), spans)
+	}}); err != nil || exported != 2*b.N+1 {
+		b.Fatalf("%d spans for %d jobs: %v", exported, b.N, err)
 	}
 	b.ReportMetric(float64(source.events)/b.Elapsed().Seconds(), "events/s")
 }

@@ -19,9 +19,10 @@ import (
 )
 
 // A source that sends no ticks, such as a recording, gets one after this long or this many events.
+// Small batches stay in the CPU's cache, but a live source must have had its turn to report a loss.
 const (
-	tickAfter       = 250 * time.Millisecond
-	tickAfterEvents = 16_384
+	tickAfter                = 250 * time.Millisecond
+	liveBatch, recordedBatch = 16_384, 512
 )
 
 // DefaultHangAfter is the HangAfter that applies if none is given.
@@ -102,7 +103,7 @@ func (c *collector) handle(e event.Event) {
 		}
 		return
 	}
-	if at := e.Head().Time; at.Sub(c.ticked) >= tickAfter || c.unticked >= tickAfterEvents {
+	if at := e.Head().Time; at.Sub(c.ticked) >= tickAfter || c.unticked >= liveBatch || c.unticked >= recordedBatch && !c.desk.IsLive() {
 		c.tick(at)
 	}
 	c.unticked++
