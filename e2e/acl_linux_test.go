@@ -151,8 +151,6 @@ var modeWriter = newActor("mode-writer", func([]string) (s aclStory) {
 	s.did(unix.Fchownat(fd, "", 5, 6, unix.AT_EMPTY_PATH), "chown "+f+" 5:6")
 	if err := unix.Fchmodat(parent, "f", 0o600, unix.AT_SYMLINK_NOFOLLOW); err == nil { // by fchmodat2, from Linux 6.6
 		s.did(err, "chmod "+f+" 0600")
-	} else {
-		s.did(nil, "chmod "+f+" 0600 ENOSYS")
 	}
 	mustFail(unix.Chmod("missing", 0o600), unix.ENOENT)
 	s.did(nil, "chmod "+dir+"/missing 0600 ENOENT")

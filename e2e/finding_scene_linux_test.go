@@ -28,7 +28,12 @@ var _ = newActor("output-reader", func(argv []string) string {
 })
 
 // sceneSlots is above -parallel's default, since scenes mostly sleep.
-var sceneSlots = make(chan struct{}, 8)
+var sceneSlots = func() chan struct{} {
+	if os.Getenv("KINSPAN_IN_GUEST") == "1" { // whose emulated cores have time for one
+		return make(chan struct{}, 1)
+	}
+	return make(chan struct{}, 8)
+}()
 
 // together runs a subtest for each name, several at a time.
 func together(t *testing.T, names []string, test func(t *testing.T, name string)) {

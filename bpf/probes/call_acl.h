@@ -31,6 +31,8 @@ static __always_inline void handle_acl(struct process *process, enum acl_action 
 	struct draft *draft = draft_of(BY_CALL);
 	struct acl_record *record;
 
+	if (ret == -ENOSYS) // the caller falls back to an older call
+		return;
 	// A read with no buffer only asks for the size; `ls -l` does that for every file.
 	if (!draft || kind == NOT_AN_ACL || (action == ACL_GET && (!(u32)args[2] || (ret < 0 && ret != -ENODATA))))
 		return;

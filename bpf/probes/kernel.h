@@ -25,7 +25,7 @@ enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2, BPF_RB_AVAIL_DATA = 0 };
 enum bpf_func_id { BPF_FUNC_task_pt_regs = 175 };
 
 // These values are the same on amd64 and arm64, and for their 32-bit programs.
-enum { ENOENT = 2, EINTR = 4, E2BIG = 7, EBADF = 9, ECHILD = 10, ENFILE = 23, EMFILE = 24, ENODATA = 61 };
+enum { ENOENT = 2, EINTR = 4, E2BIG = 7, EBADF = 9, ECHILD = 10, ENFILE = 23, EMFILE = 24, ENOSYS = 38, ENODATA = 61 };
 enum { EISCONN = 106, EALREADY = 114, EINPROGRESS = 115, ECANCELED = 125, ERESTARTSYS = 512 };
 enum { SIGHUP = 1, SIGINT = 2, SIGQUIT = 3, SIGKILL = 9, SIGPIPE = 13, SIGCHLD = 17, SIGCONT = 18 };
 enum { SIGURG = 23, SIGPROF = 27, SIGWINCH = 28, SIGRTMIN = 32 };
