@@ -24,10 +24,8 @@ func checkFindings(t *testing.T, cases map[string]findingCase, adjust ...func(*O
 				c.play(s)
 				s.pass(4 * time.Second)
 			}, adjust...)
-			var got []string
 			for _, f := range s.real(span.KindFinding) {
 				a := f.Attributes
-				got = append(got, fmt.Sprintf("%s %d by %d", a.Text(span.FindingKind), a.Int(span.FindingVictim), a.Int(span.FindingCulprit)))
 				if id := a.Text(span.PipeID); strings.HasPrefix(f.Name, "pipe_") != (id == "1") {
 					t.Errorf("%s names pipe %q", f.Name, id)
 				}
@@ -35,9 +33,18 @@ func checkFindings(t *testing.T, cases map[string]findingCase, adjust ...func(*O
 					t.Errorf("%q lacks %q, advice or the error status", message, c.words)
 				}
 			}
-			same(t, "findings", strings.Join(got, "; "), c.want)
+			same(t, "findings", strings.Join(s.verdicts(), "; "), c.want)
 		})
 	}
+}
+
+// verdicts gives each finding as "KIND VICTIM by CULPRIT".
+func (s *stage) verdicts() (all []string) {
+	for _, f := range s.real(span.KindFinding) {
+		a := f.Attributes
+		all = append(all, fmt.Sprintf("%s %d by %d", a.Text(span.FindingKind), a.Int(span.FindingVictim), a.Int(span.FindingCulprit)))
+	}
+	return all
 }
 
 // captured starts a command whose output the agent then reads.
@@ -80,6 +87,15 @@ func TestPipeHeld(t *testing.T) {
 			s.exit(201, 0)
 			s.block(agent, event.Wait{Kind: event.ToRead, FD: 3})
 		}, "pipe_held 100 by 100", "fd 4"},
+		"the reader forks workers all the while": {then(saltHang, func(s *stage) {
+			for pid := 300; pid < 310; pid++ {
+				s.fork(agent, pid)
+				s.exit(pid, 0)
+				s.reap(agent, pid)
+				s.pass(500 * time.Millisecond)
+			}
+			s.close(202, 2)
+		}), "pipe_held 100 by 202", "which exited 1.1 s ago"},
 		"the daemon lets go":       {play: then(saltHang, func(s *stage) { s.close(202, 2) })},
 		"the reader isn't waiting": {play: then(saltHang, func(s *stage) { s.block(agent, event.Wait{Kind: event.ForTimer}) })},
 		"the writer is only slow":  {play: func(s *stage) { captured(s) }},

@@ -15,14 +15,18 @@ const pipeHeldAdvice = "Have whatever starts it redirect the standard streams (<
 
 const ownPipeAdvice = "Close the write end in the parent as soon as the child has started."
 
-// pipeHeldRule suspects a pipe when a process that it was meant for lets go of it.
+// pipeHeldRule suspects a pipe once it has a reader and a writer has let go, in whichever order.
 type pipeHeldRule struct {
 	rule
 	suspects map[*state.Pipe]*suspicion
 	adopted  []*state.Process
 }
 
-type suspicion struct{ since, due time.Time }
+type suspicion struct {
+	since, due time.Time
+	// changed is set if the holders have changed since the cases were drawn up, so that a look can't clear the pipe.
+	changed bool
+}
 
 func newPipeHeld(e *Engine) *pipeHeldRule {
 	return &pipeHeldRule{rule: rule{e: e}, suspects: map[*state.Pipe]*suspicion{}}
@@ -36,11 +40,21 @@ func (r *pipeHeldRule) ProcessStarted(p *state.Process) {
 
 func (r *pipeHeldRule) PipeReleased(h *state.Holding) {
 	pipe := h.Pipe
-	if pipe.Adopted && r.suspects[pipe] != nil || !pipe.Adopted && !pipe.Shared {
-		return
-	}
-	if pipe.Adopted || h.Process == pipe.Creator || slices.Contains(pipe.Takers[pipe.SideOf(h.Descriptor)].Processes, h.Process) {
+	switch {
+	case pipe.Adopted:
+		r.keepSuspecting(pipe, h.Released, h.Released)
+	case !pipe.Shared || h.Process != pipe.Creator && !pipe.IsTaker(h):
+	case h.End&event.Write != 0:
 		r.suspect(pipe, h.Released)
+	default:
+		r.keepSuspecting(pipe, h.Released, h.Released)
+	}
+}
+
+func (r *pipeHeldRule) PipeHandedToReader(h *state.Holding) {
+	pipe := h.Pipe
+	if released := pipe.LastRelease[pipe.SideOf(h.Descriptor).Other()]; !pipe.Adopted && !released.IsZero() && pipe.IsOpen() {
+		r.keepSuspecting(pipe, released, h.Gained)
 	}
 }
 
@@ -58,7 +72,19 @@ func missedItsWriter(pipe *state.Pipe) bool {
 func (r *pipeHeldRule) PipeClosed(pipe *state.Pipe) { delete(r.suspects, pipe) }
 
 func (r *pipeHeldRule) suspect(pipe *state.Pipe, since time.Time) {
-	r.suspects[pipe] = &suspicion{since, since.Add(r.e.hangAfter)}
+	r.suspects[pipe] = &suspicion{since: since, due: since.Add(r.e.hangAfter)}
+}
+
+// keepSuspecting is for a change that doesn't restart the clock, or a busy parent could put a finding off for ever.
+func (r *pipeHeldRule) keepSuspecting(pipe *state.Pipe, since, changed time.Time) {
+	if s := r.suspects[pipe]; s != nil {
+		s.changed = true
+		return
+	}
+	r.suspect(pipe, since)
+	if changed.After(since) {
+		r.suspects[pipe].due = changed.Add(r.e.hangAfter)
+	}
 }
 
 func (r *pipeHeldRule) Ticked() {
@@ -77,7 +103,7 @@ func (r *pipeHeldRule) Ticked() {
 		if r.now().Before(s.due) {
 			continue
 		}
-		s.due = r.now().Add(r.e.lookAgain(r.now().Sub(s.since)))
+		s.due, s.changed = r.now().Add(r.e.lookAgain(r.now().Sub(s.since))), false
 		cases := r.casesFor(pipe, state.ReadSide, s)
 		if pipe.Kind == event.SocketPair {
 			cases = append(cases, r.casesFor(pipe, state.WriteSide, s)...)
@@ -122,7 +148,7 @@ func (r *pipeHeldRule) confirm(inquiries []inquiry) {
 				if q.held != nil {
 					q.suspicion.due = r.now().Add(firstGap) // no repeat is sent sooner
 					r.report(q.pipe, q.held)
-				} else if !q.suspect && r.suspects[q.pipe] == q.suspicion {
+				} else if !q.suspect && !q.suspicion.changed && r.suspects[q.pipe] == q.suspicion {
 					delete(r.suspects, q.pipe)
 				}
 			}

@@ -14,6 +14,9 @@ type Observer interface {
 
 	// PipeSighted comes when a source that polls finds an end. What came before may have been missed.
 	PipeSighted(*Holding)
+	// PipeHandedToReader comes when an end that can read is known to be meant for its holder.
+	// For a new child that is once it has settled, which may be after its parent has let go.
+	PipeHandedToReader(*Holding)
 	// PipeReleased comes when an end is let go and the pipe stays open.
 	PipeReleased(*Holding)
 	PipeClosed(*Pipe)
@@ -42,6 +45,7 @@ func (Deaf) ProcessEnded(*Process)                      {}
 func (Deaf) Reaped(*Process, *event.Reap)               {}
 func (Deaf) RanOutOfFDs(*Process, *event.OutOfFDs)      {}
 func (Deaf) PipeSighted(*Holding)                       {}
+func (Deaf) PipeHandedToReader(*Holding)                {}
 func (Deaf) PipeReleased(*Holding)                      {}
 func (Deaf) PipeClosed(*Pipe)                           {}
 func (Deaf) Bound(*Process, event.Address)              {}

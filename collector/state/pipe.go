@@ -44,19 +44,19 @@ type Pipe struct {
 
 	// Takers are those that each side was handed to.
 	Takers [2]Takers
-	// LastHolder is the process that last let go of each side.
-	LastHolder [2]*Process
+	// LastHolder is the process that last let go of each side, and LastRelease is when.
+	LastHolder  [2]*Process
+	LastRelease [2]time.Time
 
 	// Node is its span's place, kept here for package tracing.
 	Node *job.Node
 
-	peer        event.Object
-	holders     holders
-	lastRelease [2]time.Time
-	undecided   int
-	closed      bool
-	history     []Transfer
-	transfers   int
+	peer      event.Object
+	holders   holders
+	undecided int
+	closed    bool
+	history   []Transfer
+	transfers int
 }
 
 // Takers are the processes that one side of a pipe was meant for.
@@ -137,11 +137,20 @@ func (p *Pipe) record(t Transfer) {
 	p.transfers++
 }
 
-func (p *Pipe) recordGain(h *Holding) {
-	p.record(Transfer{Time: h.Gained, PID: h.Process.ID.PID, FD: h.FD, End: h.End, How: h.GainedBy})
-	if h.Process != p.Creator {
-		p.Shared = true
-		p.Takers[p.SideOf(h.Descriptor)].consider(h, p.Creator)
+// IsTaker reports whether a holding's side was meant for its process.
+func (p *Pipe) IsTaker(h *Holding) bool {
+	return slices.Contains(p.Takers[p.SideOf(h.Descriptor)].Processes, h.Process)
+}
+
+func (s *State) recordGain(h *Holding) {
+	pipe := h.Pipe
+	pipe.record(Transfer{Time: h.Gained, PID: h.Process.ID.PID, FD: h.FD, End: h.End, How: h.GainedBy})
+	if h.Process == pipe.Creator {
+		return
+	}
+	pipe.Shared = true
+	if pipe.Takers[pipe.SideOf(h.Descriptor)].consider(h, pipe.Creator); h.End&event.Read != 0 && pipe.IsTaker(h) {
+		s.notify(func(o Observer) { o.PipeHandedToReader(h) })
 	}
 }
 
@@ -175,7 +184,7 @@ func (s *State) gainPipe(h *Holding) {
 		pipe.undecided++
 		return
 	}
-	pipe.recordGain(h)
+	s.recordGain(h)
 	if h.Approximate {
 		s.notify(func(o Observer) { o.PipeSighted(h) })
 	}
@@ -214,8 +223,8 @@ func (s *State) recordRelease(h *Holding) {
 	pipe.record(Transfer{Time: h.Released, PID: h.Process.ID.PID, FD: h.FD, End: h.End, How: h.releasedBy, Release: true})
 	// A creator that lets go of a side which it handed on was never its user.
 	side := pipe.SideOf(h.Descriptor)
-	if (h.Process != pipe.Creator || !pipe.Takers[side].Deliberate) && !h.Released.Before(pipe.lastRelease[side]) {
-		pipe.LastHolder[side], pipe.lastRelease[side] = h.Process, h.Released
+	if (h.Process != pipe.Creator || !pipe.Takers[side].Deliberate) && !h.Released.Before(pipe.LastRelease[side]) {
+		pipe.LastHolder[side], pipe.LastRelease[side] = h.Process, h.Released
 	}
 	if pipe.IsOpen() {
 		s.notify(func(o Observer) { o.PipeReleased(h) })

@@ -31,7 +31,7 @@ func (s *State) settle(p *Process, keep func(*Holding) bool) {
 	for _, h := range tentative {
 		if keep(h) {
 			h.tentative = false
-			h.Pipe.recordGain(h)
+			s.recordGain(h)
 			if !h.Released.IsZero() {
 				s.recordRelease(h)
 			}

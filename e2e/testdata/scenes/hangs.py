@@ -1,7 +1,7 @@
 """Each scene hangs until the test ends. One whose name ends in _traced can be told only from its history."""
 import os, select, signal, socket, subprocess, sys
 from subprocess import DEVNULL, PIPE, Popen
-from stage import ME, SLEEP, become, expect, fork, need, outsider, rest, sh, unavailable
+from stage import ME, SLEEP, become, expect, fork, need, outsider, rest, sh, unavailable, until, write
 
 LEAK = 'sleep 1000 & expect pipe_held $AGENT $! "sleep ($!)" "fd 1" inherited'
 FLOOD = ["head", "-c", "10000000", "/dev/zero"]
@@ -148,6 +148,20 @@ def scene_held_stdin_by_the_reader_itself():
     os.close(r), os.close(w)
     expect("pipe_held", job.pid, job.pid, f"fd {w}")
     job.wait()
+
+
+def scene_held_stdin_by_a_reader_that_starts_late():
+    def reader():
+        until(lambda: os.path.exists("closed"))
+        os.dup2(r, 0)
+        os.set_inheritable(w, True)
+        become(["cat"])
+    r, w = os.pipe()
+    job = fork(reader)
+    os.close(r), os.close(w)
+    write("closed", b"")
+    expect("pipe_held", job, job, f"fd {w}")
+    os.waitpid(job, 0)
 
 
 def scene_held_stdin_by_the_waiting_parent_traced():
