@@ -82,12 +82,13 @@ func TestReplayBadWindowsRecordings(t *testing.T) {
 		code           int
 		stdout, stderr string
 	}{
-		"cut":       {file[:len(file)-etwtest.BufferSize-5000], 0, "nomad.exe", "inside a buffer: it was cut short"},
-		"empty":     {nil, 2, "", "is empty"},
-		"foreign":   {[]byte("hello"), 2, "", "is not a recording: what is at offset 0"},
-		"spans":     {[]byte(`{"resourceSpans":[]}`), 2, "", "use 'kinspan show'"},
-		"cut zip":   {zipped[:len(zipped)/2], 2, "", "was it cut short?"},
-		"other zip": {zipOf(map[string][]byte{"a.etl": []byte("text")}), 2, "", "holds no .etl file"},
+		"cut":        {file[:len(file)-etwtest.BufferSize-5000], 0, "nomad.exe", "inside a buffer: it was cut short"},
+		"empty":      {nil, 2, "", "is empty"},
+		"foreign":    {[]byte("hello"), 2, "", "is not a recording: what is at offset 0"},
+		"spans":      {[]byte(`{"resourceSpans":[]}`), 2, "", "use 'kinspan show'"},
+		"cut zip":    {zipped[:len(zipped)*3/4], 0, "nomad.exe", "was it cut short?"},
+		"zip's stub": {zipped[:40], 2, "", "holds no .etl file"},
+		"other zip":  {zipOf(map[string][]byte{"a.etl": []byte("text")}), 2, "", "holds no .etl file"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := kinspan(t, "replay", saveRecording(t, c.content))

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"archive/zip"
 	"bufio"
 	"bytes"
 	"errors"
@@ -23,7 +22,6 @@ const (
 	// headSize is how much of a file it takes to tell its kind.
 	headSize        = 16 << 10
 	maxLoadProblems = 100
-	zipMagic        = "PK\x03\x04"
 )
 
 // recordedIP stands for an address that no recording gives. Jaeger needs only that it is the same on every span.
@@ -106,43 +104,6 @@ func (l *recordingLoader) loadWindows(read func(*etw.Recording) error) (*recordi
 		host = append(host, semconv.HostName(name))
 	}
 	return &recording{source, host, source.Close}, nil
-}
-
-// readZip reads every .etl file in it, since a recording that was never merged has one for each session.
-func (l *recordingLoader) readZip(into *etw.Recording, path string, file io.ReaderAt, size int64) error {
-	archive, err := zip.NewReader(file, size)
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // nothing is extracted
-		return fmt.Errorf("%s: the zip's index, which should end at offset %d, can't be read; was it cut short? (%w)", path, size, err)
-	}
-	found := false
-	for _, member := range archive.File {
-		name := path + ": " + member.Name
-		isRecording, err := l.readMember(into, name, member)
-		if found = found || isRecording && err == nil; err != nil {
-			l.warn(err)
-		}
-	}
-	if !found {
-		return fmt.Errorf("%s holds no .etl file that can be read", path)
-	}
-	return nil
-}
-
-func (l *recordingLoader) readMember(into *etw.Recording, name string, member *zip.File) (isRecording bool, err error) {
-	file, err := member.Open()
-	if err != nil {
-		return false, fmt.Errorf("%s: %w", name, err)
-	}
-	defer file.Close()
-	content, head, err := l.peek(file, int64(member.UncompressedSize64))
-	switch {
-	case etw.IsRecording(head):
-		return true, into.Read(name, content)
-	case err != nil:
-		return false, fmt.Errorf("%s: %w", name, err)
-	default:
-		return false, nil
-	}
 }
 
 func (l *recordingLoader) loadFreeBSD(path string, content io.Reader) (*recording, error) {
