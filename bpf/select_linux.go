@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/selector"
@@ -42,6 +43,9 @@ func (n *agentNames) keepOnly(a *agents) {
 		}
 	}
 }
+
+// Selectors that took effect only in part are applied again, at gaps that double from the first to the last of these.
+const firstRetry, lastRetry = time.Second, time.Minute
 
 type change struct {
 	selectors []selector.Selector
@@ -86,10 +90,27 @@ func (s *Source) reselect(selectors []selector.Selector, deliver func(event.Even
 	for _, e := range adopted {
 		deliver(e)
 	}
+	s.selected = s.decoder.clock.now()
 	if err := errors.Join(releaseErr, readErr, err); err != nil {
-		s.warn(fmt.Errorf("the selectors took effect only in part: %w", err))
+		s.retryLater(err)
+	} else {
+		s.retryGap = 0
 	}
 	return nil
+}
+
+func (s *Source) retryLater(cause error) {
+	s.selected, s.retryGap = s.decoder.clock.now(), min(max(2*s.retryGap, firstRetry), lastRetry)
+	s.warn(fmt.Errorf("the selectors took effect only in part, and will be tried again in %v: %w", s.retryGap, cause))
+}
+
+func (s *Source) retryIfDue(deliver func(event.Event)) {
+	if s.retryGap == 0 || s.decoder.clock.now().Sub(s.selected) < s.retryGap {
+		return
+	}
+	if err := s.reselect(s.agents.selectors, deliver); err != nil {
+		s.retryLater(err)
+	}
 }
 
 // release takes out of the traced set each tree whose selector has gone, and returns their agents.

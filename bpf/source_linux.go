@@ -52,6 +52,9 @@ type Source struct {
 	adopted   []event.Event
 	warn      func(error)
 	hangAfter time.Duration
+	// selected is when the selectors were last applied anew. If that failed, retryGap is not 0.
+	selected time.Time
+	retryGap time.Duration
 	// changes carries Select's work to Run, which closes stopped when it returns.
 	changes chan change
 	stopped chan struct{}
@@ -121,6 +124,7 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 		default:
 		}
 		s.followPods(deliver)
+		s.retryIfDue(deliver)
 		counted := s.census.finished()
 		reached, err := s.drain(time.Now().Add(pause), deliver)
 		if err != nil {
@@ -132,7 +136,8 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 			deliver(s.census.settle())
 		}
 		s.census.startIfDue(reached)
-		pause = s.nextPause(reached.Sub(s.decoder.latest))
+		// An agent that was just adopted may be hung already, and send no record.
+		pause = s.nextPause(min(reached.Sub(s.decoder.latest), reached.Sub(s.selected)))
 		tick := s.decoder.clock.tick(reached)
 		tick.Idle = pause > pollEvery
 		deliver(tick)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -49,6 +50,40 @@ func TestSIGHUPReloadsAgentsAndABadFileChangesNothing(t *testing.T) {
 		equal(t, "spans of an untraced job", all.ofPID(pid).names(), nil)
 	}
 	hasAttrs(t, all.process(t, going.pid), attrs{span.Unfinished: "true", span.AgentName: goes})
+}
+
+func TestAReloadThatFailsHalfwayIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	box := newSandbox(t)
+	name := uniqueName("comes-")
+	agent := box.startAgent(box.agentCommand(box.agentProgram(name)))
+	config := writeFile(t, box.path("kinspan.yaml"), "agents: [{name: "+uniqueName("none-")+"}]")
+	w := box.watch("--config", config)
+
+	// A FIFO holds the reload up once the file is open, so that all it opens later can be made to fail.
+	noError(t, os.Remove(config))
+	noError(t, unix.Mkfifo(config, 0o600))
+	w.signal(unix.SIGHUP)
+	var fifo *os.File
+	w.await("the reload", func() bool {
+		if fifo == nil {
+			fifo, _ = os.OpenFile(config, os.O_WRONLY|unix.O_NONBLOCK, 0)
+		}
+		return fifo != nil
+	})
+	var limit unix.Rlimit
+	noError(t, unix.Prlimit(w.pid, unix.RLIMIT_NOFILE, nil, &limit))
+	noError(t, unix.Prlimit(w.pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 0, Max: limit.Max}, nil))
+	must(fifo.WriteString("agents: [{name: " + name + "}]"))
+	noError(t, fifo.Close())
+	w.awaitOutput("only in part")
+	noError(t, unix.Prlimit(w.pid, unix.RLIMIT_NOFILE, &limit, nil))
+
+	w.awaitSpans("a job of the new agent", func(all spans) spans {
+		agent.do("true")
+		return all.processes().with(span.AgentName, name)
+	})
+	w.stop()
 }
 
 func TestFlagsAndVariablesWinOverTheFile(t *testing.T) {

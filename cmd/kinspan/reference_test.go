@@ -106,7 +106,8 @@ func writeConfiguration(t *testing.T, p *page) {
 	p.say("`kinspan watch --config FILE` reads YAML of up to 1 MiB, in UTF-8 or UTF-16. Flags win over `OTEL_*` variables, and\n" +
 		"those over the file. Selectors on the command line add to the file's agents.")
 	p.say("SIGHUP reloads the agents; a file with any mistake changes nothing. On Linux, agents whose entry stays are\n" +
-		"undisturbed. On FreeBSD, open spans end as unfinished and the agents are adopted again. Other keys take a restart.")
+		"undisturbed, and a change that the kernel takes only in part is logged and tried again. On FreeBSD, open spans\n" +
+		"end as unfinished and the agents are adopted again. Other keys take a restart.")
 	p.table("Key", "Default", "Meaning")
 	p.row("agents", "", "a list; each entry has one of name, exe, unit, cgroup, pid or pod, as the flags of `watch` do")
 	p.row("headers", "", "names and values to send to the endpoint")
