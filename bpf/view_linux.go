@@ -278,3 +278,6 @@ func (v *view) OpenFiles(pid int) map[string]int {
 	}
 	return counts
 }
+
+// Libraries is empty, since the probes report no loads.
+func (*view) Libraries(int) []string { return nil }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -34,8 +35,11 @@ func needElevation(t *testing.T) {
 
 func commandOf(argv []string) *exec.Cmd { return exec.Command(argv[0], argv[1:]...) }
 
-// linger lives for a time, and exits with a code.
+// linger lives for a time, and exits with a code. It first loads any libraries that follow those.
 var linger = newActor("linger", func(args []string) struct{} {
+	for _, library := range args[2:] {
+		must(windows.LoadLibrary(library))
+	}
 	time.Sleep(must(time.ParseDuration(args[0])))
 	windows.ExitProcess(uint32(must(strconv.ParseUint(args[1], 0, 32))))
 	return struct{}{}
@@ -51,8 +55,8 @@ var daemonise = newActor("daemonise", func([]string) int {
 type stuckTruth struct{ Daemon, Plugin int }
 
 // stuckAgent has a plugin that never listens, and waits for output that a daemon keeps open.
-var stuckAgent = newActor("stuck agent", func([]string) (truth stuckTruth) {
-	plugin := commandOf(linger.argv("2m", "0"))
+var stuckAgent = newActor("stuck agent", func(libraries []string) (truth stuckTruth) {
+	plugin := commandOf(append(linger.argv("2m", "0"), libraries...))
 	plugin.Env = append(os.Environ(), "PLUGIN_PROTOCOL_VERSIONS=5")
 	check(plugin.Start())
 	script := commandOf(daemonise.argv())
@@ -81,7 +85,8 @@ func awaitStuck(t *testing.T, p *process) stuckTruth {
 }
 
 func TestWindowsWhy(t *testing.T) {
-	agent := start(t, commandOf(stuckAgent.argv()))
+	hook := copyFile(t, filepath.Join(must(windows.GetSystemDirectory()), "version.dll"), filepath.Join(t.TempDir(), "hook64.dll"))
+	agent := start(t, commandOf(stuckAgent.argv(hook)))
 	truth := awaitStuck(t, agent)
 	want, culprits := map[string]int{"pipe_held": truth.Daemon, "plugin_stall": truth.Plugin}, map[string]int{}
 	var r result
@@ -97,9 +102,11 @@ func TestWindowsWhy(t *testing.T) {
 		for _, f := range findings {
 			culprits[f.Kind] = f.Culprit
 		}
-		return len(culprits) >= len(want)
+		return len(culprits) >= len(want) && strings.Contains(r.stdout, "hook64.dll")
 	})
 	equal(t, "culprits", culprits, want)
+	contains(t, r.stdout, "hook64.dll")
+	lacks(t, strings.ToLower(r.stdout), "ntdll.dll")
 	equal(t, "exit code", r.code, 1)
 	equal(t, "exit code for a process that only sleeps", kinspan(t, "why", fmt.Sprint(truth.Daemon)).code, 0)
 }

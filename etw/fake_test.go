@@ -43,6 +43,7 @@ type fakeWindows struct {
 	paths      map[int]string
 	users      map[int]event.User
 	plugins    map[int]bool
+	modules    map[int][]string
 	listeners  map[netip.AddrPort]int
 	connected  []netip.AddrPort
 	socketsErr error
@@ -158,9 +159,10 @@ func (w *fakeWindows) Program(id event.ID) (p event.Program) {
 	return p
 }
 
-func (w *fakeWindows) User(id event.ID) event.User { return w.users[id.PID] }
-func (*fakeWindows) UserName(string) string        { return "" }
-func (w *fakeWindows) ACL(path string) *event.ACL  { return w.readACL(path) }
+func (w *fakeWindows) User(id event.ID) event.User  { return w.users[id.PID] }
+func (w *fakeWindows) Modules(id event.ID) []string { return w.modules[id.PID] }
+func (*fakeWindows) UserName(string) string         { return "" }
+func (w *fakeWindows) ACL(path string) *event.ACL   { return w.readACL(path) }
 
 func (w *fakeWindows) IsPlugin(id event.ID) (is, known bool) {
 	is, known = w.plugins[id.PID]

@@ -204,6 +204,21 @@ func (v *view) Bound(address event.Address) (bound []event.Holder) {
 	return bound
 }
 
+func (v *view) Libraries(pid int) (foreign []string) {
+	live, paths := v.Process(pid), v.host.Paths()
+	if live == nil {
+		return nil
+	}
+	// The first is the program, spelt as its libraries are: by a short name, or through a link.
+	modules := v.host.Modules(live.ID)
+	for _, module := range modules[min(1, len(modules)):] {
+		if module = paths.Familiar(module); paths.IsForeign(module, paths.Familiar(modules[0])) && paths.IsForeign(module, live.Program.Path) {
+			foreign = append(foreign, module)
+		}
+	}
+	return foreign
+}
+
 func (v *view) ACL(file event.File, inherited bool) *event.ACL {
 	if inherited {
 		return nil

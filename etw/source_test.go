@@ -230,6 +230,25 @@ func TestWhy(t *testing.T) {
 	}
 }
 
+func TestAPluginThatStalledBeforeTracingHasItsLibrariesNamed(t *testing.T) {
+	w := newFakeWindows()
+	w.add(agent, 1, `C:\agent.exe`)
+	w.add(child, agent, `C:\Plugins\provider.exe`)
+	w.plugins = map[int]bool{agent: false, child: true}
+	w.modules = map[int][]string{child: {
+		`C:\PLUGIN~1\provider.exe`, `C:\WINDOWS\System32\ntdll.dll`, `C:\PLUGIN~1\own.dll`, `C:\Plugins\own2.dll`, `C:\AV\hook64.dll`,
+	}}
+	const want = `Third-party libraries loaded: C:\AV\hook64.dll.`
+	explanation, err := finding.Why(&Inspector{w}, agent, redact.Safe)
+	if err != nil || len(explanation.Findings) != 1 {
+		t.Fatalf("got %+v, %v", explanation, err)
+	}
+	says(t, explanation.Findings[0].Message, want)
+	watching := w.watch(t, named("agent"))
+	defer watching.finish()
+	says(t, value(watching.await(span.KindFinding), span.FindingMessage), want)
+}
+
 func TestWhyFailsWithoutTheTCPTable(t *testing.T) {
 	w := newFakeWindows()
 	w.add(agent, 1, `C:\agent.exe`)

@@ -28,6 +28,7 @@ type host interface {
 	follow.Host
 	Paths() *nt.Paths
 	Processes() ([]*record.Process, error)
+	Modules(of event.ID) (paths []string)
 	Sockets(to func(pid int, address netip.AddrPort, listens bool)) error
 	Pipes(of []event.ID, fresh bool) ([]pipes.Holder, error)
 	LastHolders(pipe event.Object) (pids []int)

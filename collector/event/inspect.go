@@ -35,6 +35,8 @@ type View interface {
 	Bound(Address) []Holder
 	// OpenFiles counts all of a process's descriptors by a plural noun, such as "sockets".
 	OpenFiles(pid int) map[string]int
+	// Libraries are those in a process that a Load would tell of.
+	Libraries(pid int) []string
 	// File examines a file from inside its scope. It returns nil if that can't be reached.
 	File(File) *FileInfo
 	// Writers are those that have the file open for writing.
@@ -166,6 +168,7 @@ func (Blind) Holders(Object) []Holder      { return nil }
 func (Blind) Flow(Object) Flow             { return Flow{} }
 func (Blind) Bound(Address) []Holder       { return nil }
 func (Blind) OpenFiles(int) map[string]int { return nil }
+func (Blind) Libraries(int) []string       { return nil }
 func (Blind) File(File) *FileInfo          { return nil }
 func (Blind) Writers(File) []Holder        { return nil }
 func (Blind) ACL(File, bool) *ACL          { return nil }

@@ -71,7 +71,7 @@ func (r *killedRule) ProcessEnded(p *state.Process) {
 	case natural:
 		return
 	case crash:
-		f.Message = fmt.Sprintf("%s crashed after %s: it %s.%s", command(p), ran, outcome(p.Status), withLibraries(p))
+		f.Message = fmt.Sprintf("%s crashed after %s: it %s.%s", command(p), ran, outcome(p.Status), withLibraries(p.Libraries))
 		f.advice = "Look at its core dump or its last output. The fault is in " + p.Program.Path + ", a library of its, or a limit set on it."
 	case outOfMemory:
 		f.Message = fmt.Sprintf("%s was ended with SIGKILL by the kernel's out-of-memory (OOM) killer, after %s.", command(p), ran)

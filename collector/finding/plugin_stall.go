@@ -167,7 +167,7 @@ func (r *pluginStallRule) check(h *handshake) {
 		if witnessed && !isAhead {
 			seen.stage = stage
 		}
-		seen.describeWait(sight, id.PID)
+		seen.describe(sight, id.PID)
 		family := sight.Family(id.PID, maxPluginFamily)
 		return func() {
 			switch {
@@ -192,6 +192,10 @@ func (r *pluginStallRule) report(h *handshake, seen stall, family []int) {
 	if len(h.listeners) > 0 {
 		seen.address = h.listeners[0].Address.String()
 	}
+	// Events miss what was loaded before tracing, and a look misses what has been unloaded.
+	if len(p.Libraries) >= len(seen.libraries) {
+		seen.libraries = p.Libraries
+	}
 	f := seen.finding(parentLabel(p), label(p), r.now().Sub(p.Started))
 	f.Victim, f.Culprit, f.cause = p.ParentPID, p.ID.PID, fmt.Sprint(p.ID)
 	if h.startedAs != p.Name() {
@@ -200,13 +204,13 @@ func (r *pluginStallRule) report(h *handshake, seen stall, family []int) {
 	if len(h.refused) > 0 {
 		f.Message += " It could not listen on " + some(h.refused) + "."
 	}
-	f.Message += withLibraries(p)
 	r.e.report(Report{f, p, &Hang{PIDs: append(family, p.ParentPID), Listeners: h.listeners}})
 }
 
 // stall is where a plugin stands.
 type stall struct {
 	stage, address, waitingFor string
+	libraries                  []string
 }
 
 // observeStall works the stage out from the plugin's sockets, which it keeps for life.
@@ -248,7 +252,8 @@ func ownListeners(sight *inspect.Sight, plugin int) (listeners []event.Descripto
 	return listeners
 }
 
-func (s *stall) describeWait(sight *inspect.Sight, plugin int) {
+func (s *stall) describe(sight *inspect.Sight, plugin int) {
+	s.libraries = sight.Libraries(plugin)
 	for _, pid := range sight.Family(plugin, maxPluginFamily) {
 		if live := sight.Process(pid); live != nil && live.State == event.Stopped {
 			s.waitingFor = " " + sight.Label(pid) + " is stopped."
@@ -268,7 +273,7 @@ func (s *stall) finding(host, plugin string, age time.Duration) Finding {
 	}[s.stage]
 	return Finding{
 		Kind: pluginStall, stage: s.stage, advice: stallAdvice[s.stage],
-		Message: fmt.Sprintf("%s is waiting for its plugin %s, which started %s ago and %s (last stage: %s).%s",
-			host, plugin, lasting(age), progress, s.stage, s.waitingFor),
+		Message: fmt.Sprintf("%s is waiting for its plugin %s, which started %s ago and %s (last stage: %s).%s%s",
+			host, plugin, lasting(age), progress, s.stage, s.waitingFor, withLibraries(s.libraries)),
 	}
 }

@@ -39,7 +39,7 @@ func (r *startupFailedRule) ProcessEnded(p *state.Process) {
 	}
 	r.e.report(Report{Subject: p, Finding: Finding{
 		Kind: startupFailed, Victim: p.ID.PID, advice: advice, cause: causeOf(p, p.Program.Path, status.Library, status.Name),
-		Message: fmt.Sprintf("%s, from %s, died before its main function: %s.%s", command(p), p.Program.Path, why, withLibraries(p)),
+		Message: fmt.Sprintf("%s, from %s, died before its main function: %s.%s", command(p), p.Program.Path, why, withLibraries(p.Libraries)),
 	}})
 }
 

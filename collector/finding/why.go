@@ -161,7 +161,7 @@ func stalledNow(sight *inspect.Sight, plugin *event.Live) *Finding {
 	if seen.stage == stageDone {
 		return nil
 	}
-	seen.describeWait(sight, plugin.ID.PID)
+	seen.describe(sight, plugin.ID.PID)
 	f := seen.finding(sight.Label(plugin.ParentPID), sight.Label(plugin.ID.PID), plugin.Age)
 	f.Victim, f.Culprit, f.cause = plugin.ParentPID, plugin.ID.PID, fmt.Sprint(plugin.ID)
 	return &f

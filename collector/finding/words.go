@@ -73,11 +73,11 @@ func fdsOf(pid int, holders []event.Holder) (fds []int) {
 func userName(user event.User) string { return cmp.Or(user.Name, user.ID) }
 
 // withLibraries is a sentence about the third-party libraries in a process, or "".
-func withLibraries(p *state.Process) string {
-	if len(p.Libraries) == 0 {
+func withLibraries(libraries []string) string {
+	if len(libraries) == 0 {
 		return ""
 	}
-	return " Third-party libraries loaded: " + some(p.Libraries) + "."
+	return " Third-party libraries loaded: " + some(libraries) + "."
 }
 
 // parentLabel names whoever started p.
