@@ -38,6 +38,8 @@ type stage struct {
 	files  map[string]*event.FileInfo
 	acls   map[string]*event.ACL
 	inodes uint64
+	// tornLook, unless 0, is the number of the look that gets a torn view.
+	looks, tornLook int
 }
 
 // perform runs a play against a live collector, in watch mode with a HangAfter of a second.
@@ -202,7 +204,13 @@ func (s *stage) lose() {
 
 func (s *stage) block(pid int, wait event.Wait) { s.waits[pid] = []event.Wait{wait} }
 
-func (s *stage) Look() (event.View, error)             { return s, nil }
+func (s *stage) Look() (event.View, error) {
+	if s.looks++; s.looks == s.tornLook {
+		return torn{s}, nil
+	}
+	return s, nil
+}
+
 func (s *stage) Waits(pid int) []event.Wait            { return s.waits[pid] }
 func (s *stage) Flow(o event.Object) event.Flow        { return s.flows[o] }
 func (s *stage) ACL(f event.File, _ bool) *event.ACL   { return s.acls[f.Path] }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/state"
 )
@@ -19,6 +20,8 @@ const (
 	maxTracked = 4096
 	// settleTime lets the events that race with a failure arrive, before it is judged.
 	settleTime = 250 * time.Millisecond
+	// secondLookAfter lets a full pipe drain, a new daemon let go, or a dying process finish.
+	secondLookAfter = 200 * time.Millisecond
 	// lossMendedIn is ample time for a census to make up for lost events.
 	lossMendedIn = time.Minute
 )
@@ -29,6 +32,8 @@ type Engine struct {
 	state     *state.State
 	desk      *inspect.Desk
 	hangAfter time.Duration
+	// firstLook is early enough for the second to come at hangAfter.
+	firstLook time.Duration
 	deliver   func(*Report)
 
 	agenda  agenda
@@ -44,6 +49,9 @@ type repeat struct {
 // New starts every rule observing s.
 func New(s *state.State, desk *inspect.Desk, hangAfter time.Duration, deliver func(*Report)) *Engine {
 	e := &Engine{state: s, desk: desk, hangAfter: hangAfter, deliver: deliver, seed: maphash.MakeSeed(), repeats: newTable[string, *repeat]()}
+	if e.firstLook = hangAfter; desk.IsLive() {
+		e.firstLook = max(hangAfter-secondLookAfter, 0)
+	}
 	for _, rule := range []state.Observer{
 		newPipeHeld(e), &pipeFullRule{rule: rule{e: e}}, &pipeBrokenRule{rule{e: e}},
 		newPluginStall(e), newExecFailed(e), &startupFailedRule{rule{e: e}},
@@ -85,6 +93,19 @@ func (e *Engine) after(wait time.Duration, do func()) {
 // soon is after for a verdict on something that is over, which is also reached if tracing stops.
 func (e *Engine) soon(wait time.Duration, do func()) {
 	e.agenda.add(task{due: e.state.Now().Add(wait), do: do, final: true})
+}
+
+// ifItLasts runs report if a second look agrees with the first. A look is not atomic, and
+// may catch a process that is between two waits, or halfway through its exit.
+func (e *Engine) ifItLasts(holds func(*inspect.Sight) bool, report func(), about ...event.Object) {
+	e.after(secondLookAfter, func() {
+		e.desk.Ask(func(sight *inspect.Sight) func() {
+			if holds(sight) {
+				return report
+			}
+			return nil
+		}, about...)
+	})
 }
 
 func (f *Finding) identify(seed maphash.Seed) {

@@ -74,9 +74,10 @@ func (r *pipeFullRule) sample(objects []event.Object) {
 
 // blockage is a pipe that has been full for too long.
 type blockage struct {
-	pipe     *state.Pipe
-	object   event.Object
-	drained  uint64
+	pipe    *state.Pipe
+	object  event.Object
+	drained uint64
+	// stuckFor is as of the second look.
 	stuckFor time.Duration
 }
 
@@ -88,8 +89,8 @@ func (r *pipeFullRule) compare(full map[event.Object]stuckFlow) {
 		if earlier, was := r.stuck[object]; was && earlier.drained == flow.drained && pipe != nil && !pipe.Opened.After(earlier.since) {
 			full[object] = earlier
 			stuckFor := r.now().Sub(earlier.since)
-			if stuckFor >= r.e.hangAfter && !r.e.isQuiet(pipeFull, fmt.Sprint(object)) {
-				due = append(due, blockage{pipe, object, flow.drained, stuckFor})
+			if stuckFor >= r.e.firstLook && !r.e.isQuiet(pipeFull, fmt.Sprint(object)) {
+				due = append(due, blockage{pipe, object, flow.drained, stuckFor + secondLookAfter})
 			}
 		}
 	}
@@ -111,8 +112,8 @@ func (r *pipeFullRule) confirm(blockages []blockage) {
 		}
 		return func() {
 			for i, f := range found {
-				if f != nil {
-					r.report(f, blockages[i].pipe)
+				if b := blockages[i]; f != nil {
+					r.e.ifItLasts(func(sight *inspect.Sight) bool { return b.judge(sight, patience) != nil }, func() { r.report(f, b.pipe) }, b.object)
 				}
 			}
 		}

@@ -72,7 +72,7 @@ func missedItsWriter(pipe *state.Pipe) bool {
 func (r *pipeHeldRule) PipeClosed(pipe *state.Pipe) { delete(r.suspects, pipe) }
 
 func (r *pipeHeldRule) suspect(pipe *state.Pipe, since time.Time) {
-	r.suspects[pipe] = &suspicion{since: since, due: since.Add(r.e.hangAfter)}
+	r.suspects[pipe] = &suspicion{since: since, due: since.Add(r.e.firstLook)}
 }
 
 // keepSuspecting is for a change that doesn't restart the clock, or a busy parent could put a finding off for ever.
@@ -83,7 +83,7 @@ func (r *pipeHeldRule) keepSuspecting(pipe *state.Pipe, since, changed time.Time
 	}
 	r.suspect(pipe, since)
 	if changed.After(since) {
-		r.suspects[pipe].due = changed.Add(r.e.hangAfter)
+		r.suspects[pipe].due = changed.Add(r.e.firstLook)
 	}
 }
 
@@ -143,17 +143,25 @@ func (r *pipeHeldRule) confirm(inquiries []inquiry) {
 			q := &inquiries[i]
 			q.held, q.suspect = confirmHeld(sight, q.cases)
 		}
-		return func() {
-			for _, q := range inquiries {
-				if q.held != nil {
-					q.suspicion.due = r.now().Add(firstGap) // no repeat is sent sooner
-					r.report(q.pipe, q.held)
-				} else if !q.suspect && !q.suspicion.changed && r.suspects[q.pipe] == q.suspicion {
-					delete(r.suspects, q.pipe)
-				}
-			}
-		}
+		return func() { r.conclude(inquiries) }
 	}, objects...)
+}
+
+func (r *pipeHeldRule) conclude(inquiries []inquiry) {
+	blamed := map[event.ID]bool{}
+	for _, q := range inquiries {
+		switch held := q.held; {
+		case held == nil:
+			if !q.suspect && !q.suspicion.changed && r.suspects[q.pipe] == q.suspicion {
+				delete(r.suspects, q.pipe)
+			}
+		case r.e.isQuiet(pipeHeld, held.cause()):
+			q.suspicion.due = r.now().Add(firstGap) // no repeat is sent sooner
+		case !blamed[held.culprit]:
+			blamed[held.culprit] = true
+			r.e.ifItLasts(held.stillHolds, func() { r.report(q.pipe, held) }, q.pipe.Objects()...)
+		}
+	}
 }
 
 // casesFor returns a case for each reader on one side whose intended writers have all let go.

@@ -80,6 +80,11 @@ func confirmHeld(sight *inspect.Sight, cases []heldCase) (held *heldPipe, suspec
 	return nil, suspect
 }
 
+func (h *heldPipe) stillHolds(sight *inspect.Sight) bool {
+	again, _ := confirmHeld(sight, []heldCase{h.heldCase})
+	return again != nil && again.culprit == h.culprit
+}
+
 // blame returns the holder that keeps end-of-file from the reader, or 0 if any may still be writing.
 func (c heldCase) blame(sight *inspect.Sight, d event.Descriptor, holders *inspect.Side) int {
 	reader := c.reader.PID

@@ -176,8 +176,13 @@ func (r *pluginStallRule) check(h *handshake) {
 				delete(r.starting, p)
 			case witnessed && isAhead:
 				r.advance(h, seen.stage)
-			default:
+			case witnessed:
 				r.report(h, seen, family)
+			default: // the look is the only evidence
+				r.e.ifItLasts(func(sight *inspect.Sight) bool {
+					return sight.IsAlive(id) && observeStall(sight, id.PID).stage == seen.stage
+				},
+					func() { r.report(h, seen, family) })
 			}
 		}
 	})

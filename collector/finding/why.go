@@ -16,8 +16,6 @@ const (
 	// maxLinks bounds the chain that is told, and maxSearched the descendants that are judged.
 	maxLinks    = 64
 	maxSearched = 1024
-	// secondLookAfter lets a full pipe drain, or a new daemon let go.
-	secondLookAfter = 200 * time.Millisecond
 	// pluginStartTime is the least age at which a plugin counts as stalled.
 	pluginStartTime = time.Second
 )

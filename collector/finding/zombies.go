@@ -95,7 +95,7 @@ func (r *zombiesRule) add(parent *state.Process, localPID, pid int) {
 	if len(b.exited) < maxUnreaped {
 		b.exited[localPID] = exitedChild{pid, r.now()}
 	}
-	r.checkAfter(r.e.hangAfter, parent, b)
+	r.checkAfter(r.e.firstLook, parent, b)
 }
 
 func (r *zombiesRule) Reaped(parent *state.Process, e *event.Reap) {
@@ -117,7 +117,7 @@ func (r *zombiesRule) checkAfter(wait time.Duration, parent *state.Process, b *b
 }
 
 func (r *zombiesRule) check(parent *state.Process, b *brood) {
-	id, asked, exited, hangAfter := parent.ID, r.now(), maps.Clone(b.exited), r.e.hangAfter
+	id, asked, exited, firstLook := parent.ID, r.now(), maps.Clone(b.exited), r.e.firstLook
 	r.e.desk.AskOr(func(sight *inspect.Sight) func() {
 		_, zombies := sight.ChildrenBy(id.PID)
 		var reaped []int
@@ -126,7 +126,7 @@ func (r *zombiesRule) check(parent *state.Process, b *brood) {
 		for local, child := range exited {
 			if age := asked.Sub(child.at); !slices.Contains(zombies, child.pid) {
 				reaped = append(reaped, local)
-			} else if age >= hangAfter {
+			} else if age >= firstLook {
 				stale, longest = stale+1, max(longest, age)
 			}
 		}
@@ -135,12 +135,13 @@ func (r *zombiesRule) check(parent *state.Process, b *brood) {
 			for _, local := range reaped {
 				delete(b.exited, local)
 			}
-			if f != nil && stale >= tooManyZombies {
-				r.e.report(Report{Finding: *f, Subject: parent})
+			if f != nil && stale >= tooManyZombies && !r.e.isQuiet(zombiePileUp, f.cause) {
+				r.e.ifItLasts(func(sight *inspect.Sight) bool { return sight.IsAlive(id) && judgeZombies(sight, id.PID) != nil },
+					func() { r.e.report(Report{Finding: *f, Subject: parent}) })
 			}
 			r.checkAfter(r.e.lookAgain(longest), parent, b)
 		}
-	}, func() { r.checkAfter(hangAfter, parent, b) })
+	}, func() { r.checkAfter(r.e.hangAfter, parent, b) })
 }
 
 // isCollecting reports whether a parent waits for a child or its output. One that takes them in order will get to the rest.
