@@ -46,32 +46,32 @@ func newAgents(selectors []selector.Selector, earlier *agents, names *agentNames
 	}
 	a = &agents{selectors: selectors}
 	for _, s := range selectors {
-		number, kept := earlier.numberOf(s)
-		spent := kept && s.Kind == selector.PID
+		r, kept := earlier.ruleFor(s)
 		values, err := a.spellings(s)
-		if err != nil && !spent {
+		if mayHaveExited := kept && s.Kind == selector.PID; err != nil && !mayHaveExited {
 			return nil, fmt.Errorf("%v: %w", s, err)
 		}
 		if !kept {
-			number = names.add(s.AgentName())
+			r = rule{number: names.add(s.AgentName()), given: s}
 		}
 		for _, value := range values {
 			if len(value) > maxSelectorSize {
 				return nil, fmt.Errorf("%v: longer than the limit of %d bytes", s, maxSelectorSize)
 			}
-			a.rules = append(a.rules, rule{selector.Selector{Kind: s.Kind, Value: value}, number, s, spent})
+			r.Selector = selector.Selector{Kind: s.Kind, Value: value}
+			a.rules = append(a.rules, r)
 		}
 	}
 	return a, nil
 }
 
-func (a *agents) numberOf(s selector.Selector) (number uint32, found bool) {
+func (a *agents) ruleFor(s selector.Selector) (_ rule, found bool) {
 	if a != nil {
 		if i := slices.IndexFunc(a.rules, func(r rule) bool { return r.given == s }); i >= 0 {
-			return a.rules[i].number, true
+			return a.rules[i], true
 		}
 	}
-	return 0, false
+	return rule{}, false
 }
 
 func (a *agents) has(number uint32) bool {
@@ -139,7 +139,17 @@ func (a *agents) adopt(p *probes, c *census) ([]event.Event, error) {
 	if err := a.install(p); err != nil {
 		return nil, fmt.Errorf("give the selectors to the kernel: %w", err)
 	}
-	return a.adoptRunning(p, c, first)
+	all, err := a.adoptRunning(p, c, first)
+	if err == nil {
+		a.spendPIDs()
+	}
+	return all, err
+}
+
+func (a *agents) spendPIDs() {
+	for i, r := range a.rules {
+		a.rules[i].spent = r.Kind == selector.PID
+	}
 }
 
 func (a *agents) adoptRunning(p *probes, c *census, adopted []event.Event) ([]event.Event, error) {
