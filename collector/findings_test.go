@@ -62,6 +62,17 @@ func saltHang(s *stage) {
 	s.exit(201, 0)
 }
 
+// forkWorkers goes on for five seconds, and then ends the hang.
+func forkWorkers(s *stage) {
+	for pid := 300; pid < 310; pid++ {
+		s.fork(agent, pid)
+		s.exit(pid, 0)
+		s.reap(agent, pid)
+		s.pass(500 * time.Millisecond)
+	}
+	s.close(202, 2)
+}
+
 func then(plays ...func(*stage)) func(*stage) {
 	return func(s *stage) {
 		for _, play := range plays {
@@ -87,15 +98,16 @@ func TestPipeHeld(t *testing.T) {
 			s.exit(201, 0)
 			s.block(agent, event.Wait{Kind: event.ToRead, FD: 3})
 		}, "pipe_held 100 by 100", "fd 4"},
-		"the reader forks workers all the while": {then(saltHang, func(s *stage) {
-			for pid := 300; pid < 310; pid++ {
-				s.fork(agent, pid)
-				s.exit(pid, 0)
-				s.reap(agent, pid)
-				s.pass(500 * time.Millisecond)
-			}
-			s.close(202, 2)
-		}), "pipe_held 100 by 202", "which exited 1.1 s ago"},
+		"the reader forks workers all the while": {then(saltHang, forkWorkers), "pipe_held 100 by 202", "which exited 1.1 s ago"},
+		"it does so on a socket pair": {func(s *stage) {
+			s.socketPair(agent, 3)
+			s.spawn(agent, 201, "/sbin/service rspamd start", 4, 2)
+			s.close(agent, 4)
+			s.block(agent, event.Wait{Kind: event.ToRead, FD: 3})
+			s.spawn(201, 202, "/sbin/rspamd")
+			s.exit(201, 0)
+			forkWorkers(s)
+		}, "pipe_held 100 by 202", "which exited 1.1 s ago"},
 		"the daemon lets go":       {play: then(saltHang, func(s *stage) { s.close(202, 2) })},
 		"the reader isn't waiting": {play: then(saltHang, func(s *stage) { s.block(agent, event.Wait{Kind: event.ForTimer}) })},
 		"the writer is only slow":  {play: func(s *stage) { captured(s) }},
@@ -266,6 +278,11 @@ func TestPluginStall(t *testing.T) {
 		"a wrapper execs": {then(started, func(s *stage) {
 			s.exec(201, event.Program{Path: "/bin/sleep", Args: []string{"sleep"}, Plugin: true})
 		}), "plugin_stall 100 by 201", "started as provider"},
+		"libraries from events and from the look": {then(started, func(s *stage) {
+			s.deliver(&event.Load{Header: s.at(201), Path: `C:\AV\gone.dll`})
+			s.deliver(&event.Load{Header: s.at(201), Path: `C:\Antivirus\scan.dll`})
+			s.libraries = []string{`C:\ANTIVI~1\SCAN.DLL`, `C:\AV\hook64.dll`}
+		}), "plugin_stall 100 by 201", `loaded: C:\AV\gone.dll, C:\Antivirus\scan.dll and C:\AV\hook64.dll.`},
 		"its host has gone": {play: then(started, func(s *stage) { s.exit(agent, 0) })},
 		"never listens":     {then(started, func(s *stage) { s.deliver(&event.Load{Header: s.at(201), Path: "av.dll"}) }), "plugin_stall 100 by 201", "av.dll"},
 		"never dialled":     {listening, "plugin_stall 100 by 201", "last stage: listen"},

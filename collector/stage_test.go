@@ -38,6 +38,8 @@ type stage struct {
 	files  map[string]*event.FileInfo
 	acls   map[string]*event.ACL
 	inodes uint64
+	// libraries are those that a look finds in any process.
+	libraries []string
 	// tornLook, unless 0, is the number of the look that gets a torn view.
 	looks, tornLook int
 }
@@ -180,6 +182,14 @@ func (s *stage) pipe(pid, read int) event.Object {
 	return object
 }
 
+// socketPair makes close-on-exec halves at fd and fd+1.
+func (s *stage) socketPair(pid, fd int) {
+	halves := [2]event.Object{s.newObject(), s.newObject()}
+	for i, half := range halves {
+		s.set(pid, event.Descriptor{FD: fd + i, Kind: event.SocketPair, End: event.Read | event.Write, Object: half, Peer: halves[1-i], CloseOnExec: true}, event.ByCreate)
+	}
+}
+
 func (s *stage) close(pid int, fds ...int) {
 	for _, fd := range fds {
 		s.set(pid, event.Descriptor{FD: fd}, event.ByClose)
@@ -212,6 +222,7 @@ func (s *stage) Look() (event.View, error) {
 }
 
 func (s *stage) Waits(pid int) []event.Wait            { return s.waits[pid] }
+func (s *stage) Libraries(int) []string                { return s.libraries }
 func (s *stage) Flow(o event.Object) event.Flow        { return s.flows[o] }
 func (s *stage) ACL(f event.File, _ bool) *event.ACL   { return s.acls[f.Path] }
 func (s *stage) File(f event.File) (i *event.FileInfo) { return s.files[f.Path] }

@@ -24,8 +24,8 @@ type pipeHeldRule struct {
 
 type suspicion struct {
 	since, due time.Time
-	// changed is set if the holders have changed since the cases were drawn up, so that a look can't clear the pipe.
-	changed bool
+	// changes counts those among the holders. A look can't clear a pipe that has changed since its cases were drawn up.
+	changes int
 }
 
 func newPipeHeld(e *Engine) *pipeHeldRule {
@@ -44,11 +44,17 @@ func (r *pipeHeldRule) PipeReleased(h *state.Holding) {
 	case pipe.Adopted:
 		r.keepSuspecting(pipe, h.Released, h.Released)
 	case !pipe.Shared || h.Process != pipe.Creator && !pipe.IsTaker(h):
-	case h.End&event.Write != 0:
+	case h.End&event.Write != 0 && !wasSpareCopy(h):
 		r.suspect(pipe, h.Released)
 	default:
 		r.keepSuspecting(pipe, h.Released, h.Released)
 	}
+}
+
+// wasSpareCopy is true of an end that a child merely inherited and the creator still has, such as the reader's half of a socket pair.
+func wasSpareCopy(h *state.Holding) bool {
+	pipe, side := h.Pipe, h.Pipe.SideOf(h.Descriptor)
+	return !pipe.Takers[side].Deliberate && pipe.IsHeldBy(pipe.Creator, side)
 }
 
 func (r *pipeHeldRule) PipeHandedToReader(h *state.Holding) {
@@ -78,7 +84,7 @@ func (r *pipeHeldRule) suspect(pipe *state.Pipe, since time.Time) {
 // keepSuspecting is for a change that doesn't restart the clock, or a busy parent could put a finding off for ever.
 func (r *pipeHeldRule) keepSuspecting(pipe *state.Pipe, since, changed time.Time) {
 	if s := r.suspects[pipe]; s != nil {
-		s.changed = true
+		s.changes++
 		return
 	}
 	r.suspect(pipe, since)
@@ -103,7 +109,7 @@ func (r *pipeHeldRule) Ticked() {
 		if r.now().Before(s.due) {
 			continue
 		}
-		s.due, s.changed = r.now().Add(r.e.lookAgain(r.now().Sub(s.since))), false
+		s.due = r.now().Add(r.e.lookAgain(r.now().Sub(s.since)))
 		cases := r.casesFor(pipe, state.ReadSide, s)
 		if pipe.Kind == event.SocketPair {
 			cases = append(cases, r.casesFor(pipe, state.WriteSide, s)...)
@@ -112,7 +118,7 @@ func (r *pipeHeldRule) Ticked() {
 		case len(cases) == 0:
 			delete(r.suspects, pipe)
 		case r.e.desk.IsLive():
-			due = append(due, inquiry{pipe: pipe, suspicion: s, cases: cases})
+			due = append(due, inquiry{pipe: pipe, suspicion: s, changes: s.changes, cases: cases})
 		default:
 			r.reportUnconfirmed(pipe, cases)
 		}
@@ -126,6 +132,7 @@ func (r *pipeHeldRule) Ticked() {
 type inquiry struct {
 	pipe      *state.Pipe
 	suspicion *suspicion
+	changes   int
 	cases     []heldCase
 
 	held    *heldPipe
@@ -152,7 +159,7 @@ func (r *pipeHeldRule) conclude(inquiries []inquiry) {
 	for _, q := range inquiries {
 		switch held := q.held; {
 		case held == nil:
-			if !q.suspect && !q.suspicion.changed && r.suspects[q.pipe] == q.suspicion {
+			if !q.suspect && q.changes == q.suspicion.changes && r.suspects[q.pipe] == q.suspicion {
 				delete(r.suspects, q.pipe)
 			}
 		case r.e.isQuiet(pipeHeld, held.cause()):

@@ -3,8 +3,10 @@ package finding
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/kinspan/kinspan/collector/argv"
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/state"
@@ -179,10 +181,10 @@ func (r *pluginStallRule) check(h *handshake) {
 			case witnessed:
 				r.report(h, seen, family)
 			default: // the look is the only evidence
-				r.e.ifItLasts(func(sight *inspect.Sight) bool {
+				isStillThere := func(sight *inspect.Sight) bool {
 					return sight.IsAlive(id) && observeStall(sight, id.PID).stage == seen.stage
-				},
-					func() { r.report(h, seen, family) })
+				}
+				r.e.ifItLasts(isStillThere, func() { r.report(h, seen, family) })
 			}
 		}
 	})
@@ -198,9 +200,7 @@ func (r *pluginStallRule) report(h *handshake, seen stall, family []int) {
 		seen.address = h.listeners[0].Address.String()
 	}
 	// Events miss what was loaded before tracing, and a look misses what has been unloaded.
-	if len(p.Libraries) >= len(seen.libraries) {
-		seen.libraries = p.Libraries
-	}
+	seen.libraries = mergeLibraries(p.Libraries, seen.libraries)
 	f := seen.finding(parentLabel(p), label(p), r.now().Sub(p.Started))
 	f.Victim, f.Culprit, f.cause = p.ParentPID, p.ID.PID, fmt.Sprint(p.ID)
 	if h.startedAs != p.Name() {
@@ -210,6 +210,17 @@ func (r *pluginStallRule) report(h *handshake, seen stall, family []int) {
 		f.Message += " It could not listen on " + some(h.refused) + "."
 	}
 	r.e.report(Report{f, p, &Hang{PIDs: append(family, p.ParentPID), Listeners: h.listeners}})
+}
+
+// mergeLibraries goes by the file's name, since Windows spells one folder in several ways.
+func mergeLibraries(loaded, seen []string) []string {
+	all := slices.Clone(loaded)
+	for _, library := range seen {
+		if !slices.ContainsFunc(loaded, func(known string) bool { return strings.EqualFold(argv.Base(known), argv.Base(library)) }) {
+			all = append(all, library)
+		}
+	}
+	return all
 }
 
 // stall is where a plugin stands.

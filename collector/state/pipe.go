@@ -101,6 +101,11 @@ func (p *Pipe) IsHeld(side Side) bool {
 	return slices.ContainsFunc(p.holders, func(h *Holding) bool { return p.SideOf(h.Descriptor) == side })
 }
 
+// IsHeldBy reports whether one process holds that side.
+func (p *Pipe) IsHeldBy(process *Process, side Side) bool {
+	return slices.ContainsFunc(p.holders, func(h *Holding) bool { return h.Process == process && p.SideOf(h.Descriptor) == side })
+}
+
 // Objects are the pipe's identity, and the other half's if it is a socket pair.
 func (p *Pipe) Objects() []event.Object {
 	if p.peer == (event.Object{}) {
