@@ -10,6 +10,7 @@ import (
 )
 
 // Each incident acts out a fault that operators have reported, or a look-alike, and prints its truth.
+// A hang lasts until the file "found" appears.
 //
 //go:embed testdata/incidents
 var incidentFiles embed.FS
@@ -51,7 +52,10 @@ func TestIncidentScripts(t *testing.T) {
 		if strings.HasSuffix(script, ".py") {
 			interpreter = needPython(t)
 		}
-		run := box.run("--hang-after", "1s", "--", interpreter, box.write(script, string(must(incidentFiles.ReadFile("testdata/incidents/"+script)))))
+		tracer := box.startRun("--hang-after", "1s", "--", interpreter, box.write(script, string(must(incidentFiles.ReadFile("testdata/incidents/"+script)))))
+		tracer.await("a finding or the end", func() bool { return tracer.hasEnded() || len(spansSoFar(t, tracer.output).findings()) > 0 })
+		box.write("found", "")
+		run := tracer.finish()
 		var truth incidentTruth
 		noError(t, json.Unmarshal([]byte(run.stdout), &truth))
 		switch {

@@ -102,7 +102,13 @@ func (p *process) hasEnded() bool {
 // await waits for a condition, and fails at once if the process ends without it.
 func (p *process) await(what string, holds func() bool) {
 	p.t.Helper()
-	if !eventually(func() bool { return p.hasEnded() || holds() }) || !holds() {
+	held := false
+	eventually(func() bool {
+		ended := p.hasEnded()
+		held = holds()
+		return held || ended
+	})
+	if !held {
 		p.fatal("gave up waiting for " + what)
 	}
 }

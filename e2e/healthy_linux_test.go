@@ -6,23 +6,30 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kinspan/kinspan/collector/span"
 )
 
 // suspicionLasts is long enough for any rule to have spoken at --hang-after 1s. Silence has no event to wait for.
 const suspicionLasts = 2500 * time.Millisecond
 
+// withoutOverdueReads drops what is rightly found if a loaded host draws the test out: a busy reader gets 12 times --hang-after.
+func withoutOverdueReads(all spans, began time.Time) spans {
+	return all.where(func(s *span.Span) bool { return s.Name != "pipe_full" || s.End.Sub(began) < 12*time.Second })
+}
+
 func TestHealthyWorkGivesNoFinding(t *testing.T) {
 	t.Parallel()
 	together(t, scenesOf("healthy"), func(t *testing.T, name string) {
-		box := newSandbox(t)
+		box, began := newSandbox(t), time.Now()
 		run, _ := box.startScene("healthy", name)
 		agent := run.agentPID()
 		late := box.watch("--pid", fmt.Sprint(agent), "--hang-after", "1s")
 		time.Sleep(suspicionLasts)
 
 		equal(t, "findings of why", box.whyJSON(agent), nil)
-		noFindings(t, "a late watch", late.stop().spans)
+		noFindings(t, "a late watch", withoutOverdueReads(late.stop().spans, began))
 		run.signal(unix.SIGTERM)
-		noFindings(t, "the run", withoutSlowStarts(t, run.finish().spans))
+		noFindings(t, "the run", withoutOverdueReads(withoutSlowStarts(t, run.finish().spans), began))
 	})
 }

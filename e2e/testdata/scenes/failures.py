@@ -6,7 +6,7 @@ from stage import ME, SLEEP, become, expect, fork, gcc, need, outsider, read, sh
 TRUE = read("/bin/true")
 
 
-def launch(program, *says, args=(), env=os.environ, culprit=0, user=0):
+def fail_to_exec(program, *says, args=(), env=os.environ, culprit=0, user=0):
     def child():
         os.setuid(user)
         with contextlib.suppress(OSError):
@@ -17,9 +17,9 @@ def launch(program, *says, args=(), env=os.environ, culprit=0, user=0):
     expect("exec_failed", pid, culprit, *says)
 
 
-def examined(program, *says, **how):
-    """The file stays, and so does its mount, until the finding is out."""
-    launch(program, *says, **how)
+def launch(program, *says, **how):
+    """Stays until the finding is out, since at its end a run gives a look little time."""
+    fail_to_exec(program, *says, **how)
     until(lambda: os.path.exists("found"))
 
 
@@ -104,7 +104,7 @@ def scene_exec_noexec_mount():
     os.mkdir("mount")
     if libc.unshare(new_namespace) or libc.mount(None, b"/", None, private_tree, None) or libc.mount(b"none", b"mount", b"tmpfs", noexec, None):
         unavailable("can't mount")
-    examined(write("mount/p", TRUE), os.path.abspath("mount") + ", which is mounted noexec")
+    launch(write("mount/p", TRUE), os.path.abspath("mount") + ", which is mounted noexec")
 
 
 def scene_exec_text_busy():
@@ -127,7 +127,7 @@ def scene_exec_too_many_arguments():
 
 def scene_exec_from_a_folder_that_goes_at_once():
     with tempfile.TemporaryDirectory(dir=".") as folder:
-        launch(write(folder + "/p", without_loader()), "ENOENT", "loader")
+        fail_to_exec(write(folder + "/p", without_loader()), "ENOENT", "loader")
 
 
 def scene_exec_of_a_file_that_is_gone_before_the_look():
