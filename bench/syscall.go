@@ -65,18 +65,21 @@ func timeCallsWithEmptyProgram() (callTimes, error) {
 	return timeCalls(), nil
 }
 
-func timeCalls() callTimes { return callTimes{timeCall(unix.SYS_GETPPID), timeCall(unix.SYS_CLOSE)} }
-
-// timeCall takes the best of some batches, since whatever else happens only adds.
-func timeCall(number uintptr) float64 {
-	const batches, calls, noDescriptor = 10, 50_000, ^uintptr(0)
-	best := math.Inf(1)
+// timeCalls takes the best of many short batches, since whatever else happens only adds, and a long batch seldom escapes it.
+func timeCalls() callTimes {
+	const batches = 500
+	best := callTimes{math.Inf(1), math.Inf(1)}
 	for range batches {
-		began := time.Now()
-		for range calls {
-			_, _ = unix.RawSyscallNoError(number, noDescriptor, 0, 0)
-		}
-		best = min(best, float64(time.Since(began))/calls)
+		best = callTimes{min(best.getppid, timeBatch(unix.SYS_GETPPID)), min(best.close, timeBatch(unix.SYS_CLOSE))}
 	}
 	return best
+}
+
+func timeBatch(number uintptr) float64 {
+	const calls, noDescriptor = 2000, ^uintptr(0)
+	began := time.Now()
+	for range calls {
+		_, _ = unix.RawSyscallNoError(number, noDescriptor, 0, 0)
+	}
+	return float64(time.Since(began)) / calls
 }
