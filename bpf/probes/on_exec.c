@@ -54,13 +54,13 @@ int on_exec(u64 *ctx)
 	const char *filename = BPF_CORE_READ((struct linux_binprm *)ctx[2], filename);
 	struct mm_struct *mm = BPF_CORE_READ(current, mm);
 	struct draft *draft = draft_of(BY_EXEC);
-	struct process *process = find(current_tgid());
+	struct process *process = find_current();
 	struct exec_record *record;
 	u64 args;
 
 	if (!process) {
 		select_agent((u64)filename);
-		process = find(current_tgid());
+		process = find_current();
 	}
 	if (!process || !draft)
 		return 0;

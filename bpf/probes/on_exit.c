@@ -47,6 +47,6 @@ int on_exit(u64 *ctx)
 	send(&record, size, record.exit.wait_status ? BPF_RB_FORCE_WAKEUP : wakeup());
 	// The record goes first, so a census never misses a process whose exit is still unsent.
 	// Two last threads may both get here; user space ignores the second record.
-	bpf_map_delete_elem(&traced, &tgid);
+	unfollow(tgid);
 	return 0;
 }

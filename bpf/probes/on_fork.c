@@ -28,7 +28,7 @@ int on_fork(u64 *ctx)
 	if (!parent) {
 		// If an exit was ever missed, its pid must not pass for traced now.
 		if (find(tgid))
-			bpf_map_delete_elem(&traced, &tgid);
+			unfollow(tgid);
 		if (launcher_thread && launcher_thread == visible_tid((u64)current))
 			adopt(opaque(task), 0, BY_FORK);
 		return 0;

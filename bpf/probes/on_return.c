@@ -9,7 +9,7 @@
 SEC("tp_btf/sys_exit")
 int on_sys_exit(u64 *ctx)
 {
-	struct process *process = is_of_interest((void *)ctx[0], ctx[1]) ? find(current_tgid()) : NULL;
+	struct process *process = is_of_interest((void *)ctx[0], ctx[1]) ? find_current() : NULL;
 
 	if (process)
 		dispatch(process, (void *)ctx[0], ctx[1]);
@@ -28,7 +28,7 @@ struct {
 SEC("fexit")
 int fexit_gate(u64 *ctx)
 {
-	if (find(current_tgid()))
+	if (find_current())
 		bpf_tail_call(ctx, &behind_gate, 0);
 	return 0;
 }
@@ -36,7 +36,7 @@ int fexit_gate(u64 *ctx)
 SEC("fexit")
 int on_fexit(u64 *ctx)
 {
-	struct process *process = find(current_tgid());
+	struct process *process = find_current();
 	struct draft *draft = draft_of(BY_CALL);
 
 	if (!process || !draft)

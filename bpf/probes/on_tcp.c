@@ -6,7 +6,7 @@
 
 static __always_inline void begin_connect(struct sock *sk)
 {
-	struct process *process = find(current_tgid());
+	struct process *process = find_current();
 	struct attempt attempt = {};
 	RECORD(socket_record, record);
 

@@ -4,7 +4,7 @@
 #include "pid.h"
 #include "ring.h"
 
-enum { MAX_TRACED = 32768, MARKED_FDS = 128 };
+enum { MAX_TRACED = 32768, MARKED_FDS = 128, TALLIES = 4096 };
 
 struct process {
 	struct process_id id, agent;
@@ -24,6 +24,10 @@ struct {
 	__type(value, struct process);
 } traced SEC(".maps");
 
+// Each tally is at least the number of traced tgids with its remainder, so a zero
+// spares an untraced process the lookup. Too high a tally costs only that lookup.
+static u32 tallies[TALLIES];
+
 const volatile u32 collector_pid;
 
 static __always_inline struct process *find(u32 tgid)
@@ -36,17 +40,35 @@ static __always_inline u32 current_tgid(void)
 	return bpf_get_current_pid_tgid() >> 32;
 }
 
+static __always_inline struct process *find_current(void)
+{
+	u32 tgid = current_tgid();
+
+	return tallies[tgid % TALLIES] ? find(tgid) : NULL;
+}
+
+static __always_inline void unfollow(u32 tgid)
+{
+	u32 *tally = &tallies[tgid % TALLIES];
+
+	if (!bpf_map_delete_elem(&traced, &tgid))
+		__sync_fetch_and_add(tally, -1);
+}
+
 // follow adds task to parent's tree or, with no parent, makes it an agent.
 static __always_inline struct process *follow(struct task_struct *task, struct process *parent, u32 selector, u64 flags)
 {
 	static const struct process blank;
 	struct process_id id = identify(task);
-	u32 tgid = BPF_CORE_READ(task, tgid);
+	u32 tgid = BPF_CORE_READ(task, tgid), *tally = &tallies[tgid % TALLIES];
 	struct process *process;
 
 	if (!id.pid || id.pid == collector_pid)
 		return NULL;
+	// Before the entry, which another CPU may remove at once.
+	__sync_fetch_and_add(tally, 1);
 	if (bpf_map_update_elem(&traced, &tgid, &blank, flags)) {
+		__sync_fetch_and_add(tally, -1);
 		if (!find(tgid))
 			count_loss(LOSS_TRACED_FULL);
 		return NULL;
@@ -59,7 +81,7 @@ static __always_inline struct process *follow(struct task_struct *task, struct p
 	process->selector = parent ? parent->selector : selector;
 	// Its exit may have run, on another CPU, before there was an entry to remove.
 	if (has_exited(task)) {
-		bpf_map_delete_elem(&traced, &tgid);
+		unfollow(tgid);
 		return NULL;
 	}
 	return process;
