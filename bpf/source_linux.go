@@ -39,10 +39,19 @@ type Options struct {
 	Warn func(error)
 }
 
+// ringReader is a ringbuf.Reader.
+type ringReader interface {
+	SetDeadline(time.Time)
+	ReadInto(*ringbuf.Record) error
+	AvailableBytes() int
+	Flush() error
+	Close() error
+}
+
 // Source traces agents on the running kernel.
 type Source struct {
 	probes    *probes
-	reader    *ringbuf.Reader
+	reader    ringReader
 	record    ringbuf.Record
 	decoder   *decoder
 	census    *census
@@ -83,9 +92,11 @@ func Open(options Options) (_ *Source, err error) {
 	}
 	s.census = newCensus(probes, s.decoder)
 	s.losses = lossWatch{probes: probes, clock: s.decoder.clock, connecting: map[event.Object]bool{}}
-	if s.reader, err = ringbuf.NewReader(probes.Ring); err != nil {
+	reader, err := ringbuf.NewReader(probes.Ring)
+	if err != nil {
 		return nil, fmt.Errorf("map the ring buffer: %w", err)
 	}
+	s.reader = reader
 	if s.adopted, err = agents.adopt(probes, s.census); err != nil {
 		return nil, err
 	}
@@ -176,7 +187,12 @@ func (s *Source) drain(deadline time.Time, deliver func(event.Event)) (reached t
 	for n := range maxBatch {
 		err := s.reader.ReadInto(&s.record)
 		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, ringbuf.ErrFlushed) {
-			return s.decoder.clock.now(), nil
+			// This thread may have been held up since it found the ring empty.
+			if now := s.decoder.clock.now(); s.reader.AvailableBytes() == 0 {
+				return now, nil
+			}
+			s.reader.SetDeadline(time.Now())
+			continue
 		}
 		if err != nil {
 			return reached, fmt.Errorf("read the ring buffer: %w", err)
