@@ -21,6 +21,7 @@ type pump struct {
 	follower *follow.Follower
 	// released is the time up to which records have left the window.
 	released record.Time
+	wall     wallClock
 
 	// lost is all that has been reported missing.
 	lost uint64
@@ -138,7 +139,8 @@ func (p *pump) reportLoss(total uint64, now record.Time) {
 }
 
 func (p *pump) tick(at record.Time) {
-	p.deliver(&event.Tick{Header: event.Header{Time: at.Go()}, WallOffset: time.Since(p.session.now().Go())})
+	p.wall.observe(p.session.now().Go(), time.Now(), p.session.now().Go())
+	p.deliver(&event.Tick{Header: event.Header{Time: at.Go()}, WallOffset: p.wall.offset})
 }
 
 func (p *pump) takeCensus() result {
