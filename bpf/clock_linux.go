@@ -6,21 +6,23 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/internal/wallclock"
 )
 
 // clockNoise is the most by which two readings of the clocks may differ without a step.
-const clockNoise = 2 * time.Millisecond
+// A reading that takes heldUp is not believed.
+const clockNoise, heldUp = 2 * time.Millisecond, time.Millisecond
 
 // clock turns the probes' time, which counts from boot and through a suspend, into event time.
 type clock struct {
-	boot       time.Time
-	wallOffset time.Duration
+	boot time.Time
+	wall wallclock.Follower
 }
 
 func newClock() *clock {
 	for {
-		if boot, ok := bootTime(); ok {
-			return &clock{boot: boot}
+		if before, wall, after := sinceBoot(), time.Now().Round(0), sinceBoot(); after-before < heldUp {
+			return &clock{boot: wall.Add(-before), wall: wallclock.Follower{Noise: clockNoise, HeldUp: heldUp}}
 		}
 	}
 }
@@ -31,19 +33,11 @@ func sinceBoot() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-// bootTime is by today's wall clock. It fails if the thread was held up between readings.
-func bootTime() (time.Time, bool) {
-	before, wall, after := sinceBoot(), time.Now().Round(0), sinceBoot()
-	return wall.Add(-before), after-before < clockNoise/2
-}
-
 func (c *clock) at(nanoseconds uint64) time.Time { return c.boot.Add(time.Duration(nanoseconds)) }
 
 func (c *clock) now() time.Time { return c.boot.Add(sinceBoot()) }
 
 func (c *clock) tick(at time.Time) *event.Tick {
-	if boot, ok := bootTime(); ok && (boot.Sub(c.boot)-c.wallOffset).Abs() > clockNoise {
-		c.wallOffset = boot.Sub(c.boot)
-	}
-	return &event.Tick{Header: event.Header{Time: at}, WallOffset: c.wallOffset}
+	c.wall.ObserveBetween(c.now(), time.Now(), c.now())
+	return &event.Tick{Header: event.Header{Time: at}, WallOffset: c.wall.Offset()}
 }

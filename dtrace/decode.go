@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/internal/wallclock"
 )
 
 // Past these limits, what doesn't fit is counted as lost or, in a cache, forgotten.
@@ -35,9 +36,9 @@ type decoder struct {
 	user     func(uid uint32) event.User
 	deliver  func(event.Event)
 
-	record     record
-	boot, now  time.Time
-	wallOffset time.Duration
+	record    record
+	boot, now time.Time
+	wall      wallclock.Follower
 	// doubted is the time of the last record, if it was skipped for that.
 	doubted time.Time
 	// greeted is set once a run of the script has begun.
@@ -64,7 +65,7 @@ type process struct {
 func newDecoder(families event.Families, rules rules) *decoder {
 	bound, _ := simplelru.NewLRU[uint64, event.Address](maxBoundSockets, nil) // fails only for a size below 1
 	return &decoder{
-		families: families, rules: rules, user: numberedUser,
+		families: families, rules: rules, user: numberedUser, wall: wallclock.Follower{Noise: clockNoise},
 		processes: map[int]*process{}, drafts: map[int]*draft{}, bound: bound,
 	}
 }
@@ -100,7 +101,7 @@ func (d *decoder) advance(r *record) error {
 	near := func(t time.Time) bool { return at.Sub(t).Abs() <= maxLeap }
 	switch {
 	case !at.After(d.now):
-	case near(d.now), near(doubted), r.has("wall") && near(time.Unix(0, r.int64("wall")).Add(-d.wallOffset)):
+	case near(d.now), near(doubted), r.has("wall") && near(time.Unix(0, r.int64("wall")).Add(-d.wall.Offset())):
 		d.now = at
 	default:
 		d.doubted = at
@@ -129,7 +130,7 @@ func (d *decoder) hello(r *record) {
 	if !d.greeted {
 		d.now, d.greeted = wall, true
 	} else {
-		if resumed := wall.Add(-d.wallOffset); resumed.After(d.now) {
+		if resumed := wall.Add(-d.wall.Offset()); resumed.After(d.now) {
 			d.now = resumed
 		}
 		d.lose(1)
@@ -139,10 +140,8 @@ func (d *decoder) hello(r *record) {
 }
 
 func (d *decoder) tick(r *record) {
-	if offset := time.Unix(0, r.int64("wall")).Sub(d.now); (offset - d.wallOffset).Abs() > clockNoise {
-		d.wallOffset = offset
-	}
-	d.deliver(&event.Tick{Header: event.Header{Time: d.now}, WallOffset: d.wallOffset})
+	d.wall.Observe(d.now, time.Unix(0, r.int64("wall")))
+	d.deliver(&event.Tick{Header: event.Header{Time: d.now}, WallOffset: d.wall.Offset()})
 }
 
 // lose reports records that went missing lately.

@@ -9,10 +9,14 @@ import (
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/etw/internal/follow"
 	"github.com/kinspan/kinspan/etw/internal/record"
+	"github.com/kinspan/kinspan/internal/wallclock"
 )
 
 // skipReportGap keeps an unknown version of a common event from flooding the log.
 const skipReportGap = 600 * record.Second
+
+// clockNoise covers a wall clock that moves only every 15.6 ms, and a reading that takes up to heldUp.
+const clockNoise, heldUp = 20 * time.Millisecond, 2 * time.Millisecond
 
 // pump moves a live session's records, and the results of looking at the host, to the follower in the order of time.
 type pump struct {
@@ -21,7 +25,7 @@ type pump struct {
 	follower *follow.Follower
 	// released is the time up to which records have left the window.
 	released record.Time
-	wall     wallClock
+	wall     wallclock.Follower
 
 	// lost is all that has been reported missing.
 	lost uint64
@@ -69,6 +73,7 @@ func ticksIn(d time.Duration) record.Time { return record.Time(d / 100) }
 func newPump(s *Source, deliver func(event.Event)) *pump {
 	began := s.session.clock.Start
 	p := &pump{Source: s, deliver: deliver, released: began, census: chore{due: began + ticksIn(s.pace.census)}}
+	p.wall = wallclock.Follower{Noise: clockNoise, HeldUp: heldUp}
 	p.follower = follow.New(follow.Options{Families: s.options.Families, Selectors: s.options.Selectors, Host: s.host, Paths: s.host.Paths()}, deliver)
 	if s.launched != 0 {
 		p.follower.Expect(s.launched, os.Getpid())
@@ -139,8 +144,8 @@ func (p *pump) reportLoss(total uint64, now record.Time) {
 }
 
 func (p *pump) tick(at record.Time) {
-	p.wall.observe(p.session.now().Go(), time.Now(), p.session.now().Go())
-	p.deliver(&event.Tick{Header: event.Header{Time: at.Go()}, WallOffset: p.wall.offset})
+	p.wall.ObserveBetween(p.session.now().Go(), time.Now(), p.session.now().Go())
+	p.deliver(&event.Tick{Header: event.Header{Time: at.Go()}, WallOffset: p.wall.Offset()})
 }
 
 func (p *pump) takeCensus() result {

@@ -1,14 +1,12 @@
-package etw
+package wallclock
 
 import (
 	"testing"
 	"time"
-
-	"github.com/kinspan/kinspan/etw/etwtest"
 )
 
 func TestWallClockFollowsStepsButNotNoise(t *testing.T) {
-	var clock wallClock
+	clock, began := Follower{Noise: 20 * time.Millisecond, HeldUp: 2 * time.Millisecond}, time.Unix(1_700_000_000, 0)
 	for _, c := range []struct {
 		name              string
 		ahead, took, want time.Duration
@@ -19,9 +17,9 @@ func TestWallClockFollowsStepsButNotNoise(t *testing.T) {
 		{name: "noise after it", ahead: time.Hour + 15*time.Millisecond, want: time.Hour},
 		{name: "a step back", ahead: -time.Minute, want: -time.Minute},
 	} {
-		clock.observe(etwtest.Began, etwtest.Began.Add(c.ahead), etwtest.Began.Add(c.took))
-		if clock.offset != c.want {
-			t.Errorf("%s: the offset is %v, want %v", c.name, clock.offset, c.want)
+		clock.ObserveBetween(began, began.Add(c.ahead), began.Add(c.took))
+		if clock.Offset() != c.want {
+			t.Errorf("%s: the offset is %v, want %v", c.name, clock.Offset(), c.want)
 		}
 	}
 }
