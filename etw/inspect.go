@@ -209,10 +209,14 @@ func (v *view) Libraries(pid int) (foreign []string) {
 	if live == nil {
 		return nil
 	}
-	// The first is the program, spelt as its libraries are: by a short name, or through a link.
 	modules := v.host.Modules(live.ID)
-	for _, module := range modules[min(1, len(modules)):] {
-		if module = paths.Familiar(module); paths.IsForeign(module, paths.Familiar(modules[0])) && paths.IsForeign(module, live.Program.Path) {
+	if len(modules) == 0 {
+		return nil
+	}
+	// The first is the program, spelt as its libraries are: by a short name, or through a link.
+	program := paths.Familiar(modules[0])
+	for _, module := range modules[1:] {
+		if module = paths.Familiar(module); paths.IsForeign(module, program) && paths.IsForeign(module, live.Program.Path) {
 			foreign = append(foreign, module)
 		}
 	}
