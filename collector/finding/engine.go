@@ -32,7 +32,7 @@ type Engine struct {
 	state     *state.State
 	desk      *inspect.Desk
 	hangAfter time.Duration
-	// firstLook is early enough for the second to come at hangAfter.
+	// firstLook is early enough for the second to be due at hangAfter. Each waits for a tick.
 	firstLook time.Duration
 	deliver   func(*Report)
 
