@@ -462,3 +462,19 @@ func TestACLFindings(t *testing.T) {
 		"only inherited":      {play: then(func(s *stage) { s.acls["/srv"] = aclOf("r--", 1) }, chmod(0o600))},
 	})
 }
+
+func TestAnExecThatAKillCutsShortIsNoFailure(t *testing.T) {
+	killed := func(err event.Errno, signal string, sender int) func(*stage) {
+		return func(s *stage) {
+			s.fork(agent, 201)
+			s.deliver(&event.ExecFailed{Header: s.at(201), File: event.File{Path: "/bin/sleep"}, Err: err})
+			s.kill(201, signal, sender)
+		}
+	}
+	checkFindings(t, map[string]findingCase{
+		"inside the call":         {play: killed("EINTR", "SIGTERM", agent)},
+		"in a search of PATH":     {play: killed("ENOENT", "SIGKILL", agent)},
+		"by Ctrl-C":               {play: killed("EINTR", "SIGINT", 0)},
+		"from outside, as a kill": {play: killed("EINTR", "SIGKILL", 999), want: "killed 201 by 999"},
+	})
+}

@@ -40,6 +40,10 @@ func gaveUpExec(p *state.Process) bool {
 	if failed == nil || p.Ending != state.Exited || !p.Status.Failed() || p.Ended.Sub(p.FailedExecs[len(p.FailedExecs)-1].Time) > givesUpWithin {
 		return false
 	}
+	// One that was told to end did not give up. The signal may even be what failed the exec.
+	if isStopSignal(p.Status.Signal) || p.Status.Signal == "SIGKILL" {
+		return false
+	}
 	// A shell runs a script that has no #! line itself, and then exits as the script does.
 	ranItself := failed.Err == "ENOEXEC" && argv.IsShell(p.Program.Image) && p.Status.Code != 126 && p.Status.Code != 127
 	return !ranItself
