@@ -18,7 +18,8 @@ const maxWanted = 65536
 type Inspector struct {
 	objects      inspectObjects
 	tasks, files *link.Iter
-	// mu guards the question, which lives in the kernel while an iterator runs.
+	// mu guards the question, which lives in the kernel while an iterator runs,
+	// and keeps the iterators open under a look that has been left behind.
 	mu sync.Mutex
 }
 
@@ -42,8 +43,10 @@ func OpenInspector() (*Inspector, error) {
 	return in, nil
 }
 
-// Close unloads the iterators.
+// Close unloads the iterators. A look that is still under way then fails.
 func (in *Inspector) Close() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
 	for _, iter := range []*link.Iter{in.tasks, in.files} {
 		if iter != nil {
 			_ = iter.Close()
@@ -54,6 +57,12 @@ func (in *Inspector) Close() {
 
 // Look implements event.Inspector.
 func (in *Inspector) Look() (event.View, error) { return newView(in), nil }
+
+func (in *Inspector) listTasks() ([]traceLiveTask, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return iterate[traceLiveTask](in.tasks)
+}
 
 // question chooses the open files to list: all that match any part of it.
 type question struct {

@@ -49,7 +49,7 @@ func (v *view) loadTasks() {
 	if v.tasks != nil {
 		return
 	}
-	tasks, err := iterate[traceLiveTask](v.inspector.tasks)
+	tasks, err := v.inspector.listTasks()
 	v.uptime, v.err = sinceBoot(), cmp.Or(v.err, err)
 	v.tasks, v.children = make(map[int]traceLiveTask, len(tasks)), map[int][]int{}
 	for _, t := range tasks {

@@ -8,7 +8,7 @@ import (
 // Inspector asks a live OS how things stand. It never opens or holds a
 // process's pipe for longer than it takes to identify it.
 type Inspector interface {
-	// Look returns a fresh view. Only the newest view is used, by one goroutine.
+	// Look returns a fresh view, for one goroutine. A slow one may still be in use after the collector has stopped.
 	Look() (View, error)
 }
 
