@@ -45,12 +45,32 @@ func TestVerifyBpftrace(t *testing.T) {
 }
 
 func TestStormRows(t *testing.T) {
-	rows := stormRows([]arm{{name: "untraced"}, {name: "kinspan"}}, [][]sample{
-		{{loop: 9}, {loop: 1}, {loop: 2}},
-		{{loop: 4, startStop: 1, peakMB: 50}, {loop: 2, startStop: 2, peakMB: 40}},
+	rows := stormRows([]arm{{name: "untraced"}, {name: "empty"}, {name: "kinspan"}}, [][]sample{
+		{{loop: 1}, {loop: 2}},
+		{{loop: 2}, {loop: 4}},
+		{{loop: 3, startStop: 1, peakMB: 50}, {loop: 6, startStop: 2, peakMB: 40}},
 	})
-	if want := "kinspan\t3.000 (2.000 to 4.000)\t1.50\t1.50\t50"; rows[2] != want {
-		t.Errorf("got %q, want %q", rows[2], want)
+	if want := "kinspan\t4.500 (3.000 to 6.000)\t3.000 (too few rounds)\t1.500 (too few rounds)\t1.50\t50"; rows[3] != want {
+		t.Errorf("got %q, want %q", rows[3], want)
+	}
+}
+
+// The ranks are those of the exact binomial distribution.
+func TestPairedRatio(t *testing.T) {
+	for rounds, want := range map[int]string{
+		5:   "3.000 (too few rounds)",
+		6:   "3.500 (1.000 to 6.000)",
+		15:  "8.000 (4.000 to 12.000)",
+		100: "50.500 (40.000 to 61.000)",
+	} {
+		var values, baseline []float64
+		for round := range rounds {
+			drift := float64(1 + round%7)
+			values, baseline = append(values, float64(rounds-round)*drift), append(baseline, drift)
+		}
+		if got := pairedRatio(values, baseline); got != want {
+			t.Errorf("%d rounds: got %q, want %q", rounds, got, want)
+		}
 	}
 }
 

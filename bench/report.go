@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"text/tabwriter"
@@ -40,6 +41,22 @@ func median(values []float64) float64 {
 // spread is the median, with the least and the most.
 func spread(values []float64, decimals int) string {
 	return fmt.Sprintf("%.[1]*[2]f (%.[1]*[3]f to %.[1]*[4]f)", decimals, median(values), slices.Min(values), slices.Max(values))
+}
+
+// pairedRatio is the median of the ratios within each round, which drift between rounds doesn't touch.
+// With it goes the interval that holds the true median 95 times in 100, by the sign test.
+func pairedRatio(values, baseline []float64) string {
+	ratios := make([]float64, len(values))
+	for round := range values {
+		ratios[round] = values[round] / baseline[round]
+	}
+	slices.Sort(ratios)
+	n := float64(len(ratios))
+	outside := int(math.Floor((n - 1 - 1.96*math.Sqrt(n)) / 2))
+	if outside < 0 {
+		return fmt.Sprintf("%.3f (too few rounds)", median(ratios))
+	}
+	return fmt.Sprintf("%.3f (%.3f to %.3f)", median(ratios), ratios[outside], ratios[len(ratios)-1-outside])
 }
 
 // printTable takes rows whose cells are divided by tabs.

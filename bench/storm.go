@@ -20,16 +20,19 @@ import (
 //go:embed peer.bt
 var peerScript string
 
-// benchStorm times a storm of short jobs untraced, under kinspan and under bpftrace.
+// benchStorm times a storm of short jobs untraced, with empty programs on kinspan's hooks, and under each tracer.
 func benchStorm(s settings) error {
-	arms := []arm{untraced(s), underKinspan(s)}
+	arms := []arm{untraced(s), underEmptyPrograms(s), underKinspan(s)}
 	if _, err := exec.LookPath("bpftrace"); err == nil {
 		arms = append(arms, underBpftrace(s))
 	} else {
 		fmt.Println("bpftrace is not on PATH, so it is left out.")
 	}
-	samples, err := interleave(s.rounds, arms, func(a arm) (sample, error) {
-		measured, err := measure(a)
+	samples, err := interleave(s.rounds, arms, func(a arm) (measured sample, err error) {
+		err = withEmptyPrograms(a.emptyOn, func() error {
+			measured, err = measure(a)
+			return err
+		})
 		if err != nil {
 			err = fmt.Errorf("%s: %w", a.name, err)
 		}
@@ -41,13 +44,16 @@ func benchStorm(s settings) error {
 	return printTable(fmt.Sprintf("A storm of %d jobs, %d rounds, with no event lost", s.jobs, s.rounds), stormRows(arms, samples)...)
 }
 
-// stormRows takes the first arm as the untraced one.
+// stormRows compares each arm with the first, which is untraced, and with the one before it.
 func stormRows(arms []arm, samples [][]sample) []string {
-	loop := func(s sample) float64 { return s.loop }
-	rows := []string{"\tloop, s\tratio\tstart and stop, s\tpeak MB"}
+	loops := func(i int) []float64 { return each(samples[i], func(s sample) float64 { return s.loop }) }
+	rows := []string{"\tloop, s\tagainst untraced\tagainst the row above\tstart and stop, s\tpeak MB"}
 	for i, a := range arms {
-		loops := each(samples[i], loop)
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%.2f\t%.2f\t%.0f", a.name, spread(loops, 3), median(loops)/median(each(samples[0], loop)),
+		ratios := "\t"
+		if i > 0 {
+			ratios = pairedRatio(loops(i), loops(0)) + "\t" + pairedRatio(loops(i), loops(i-1))
+		}
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%.2f\t%.0f", a.name, spread(loops(i), 3), ratios,
 			median(each(samples[i], func(s sample) float64 { return s.startStop })), slices.Max(each(samples[i], func(s sample) float64 { return s.peakMB }))))
 	}
 	return rows
@@ -59,6 +65,8 @@ type arm struct {
 	command func(tracePath string) *exec.Cmd
 	// verify is nil if there is no trace.
 	verify func(trace io.Reader) error
+	// emptyOn are the tracepoints that get an empty program meanwhile.
+	emptyOn []string
 }
 
 func untraced(s settings) arm {
@@ -66,6 +74,12 @@ func untraced(s settings) arm {
 		name:    "untraced",
 		command: func(string) *exec.Cmd { return exec.Command(s.storm, strconv.Itoa(s.jobs)) },
 	}
+}
+
+func underEmptyPrograms(s settings) arm {
+	a := untraced(s)
+	a.name, a.emptyOn = "empty programs", []string{"sys_exit", "sched_process_fork", "sched_process_exec", "sched_process_exit", "signal_generate"}
+	return a
 }
 
 func underKinspan(s settings) arm {

@@ -8,9 +8,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/asm"
-	"github.com/cilium/ebpf/link"
 	"golang.org/x/sys/unix"
 )
 
@@ -26,7 +23,13 @@ func benchSyscall(s settings) error {
 	names := []string{"nothing", "an empty program", "kinspan"}
 	samples, err := interleave(s.rounds, []func() (callTimes, error){
 		func() (callTimes, error) { return timeCalls(), nil },
-		timeCallsWithEmptyProgram,
+		func() (times callTimes, err error) {
+			err = withEmptyPrograms([]string{"sys_exit"}, func() error {
+				times = timeCalls()
+				return nil
+			})
+			return times, err
+		},
 		func() (times callTimes, err error) {
 			err = watching(s, s.storm, func(w *watcher) error {
 				w.settle()
@@ -46,23 +49,6 @@ func benchSyscall(s settings) error {
 			spread(each(samples[i], func(t callTimes) float64 { return t.close }), 0)))
 	}
 	return printTable(fmt.Sprintf("A system call of an untraced process, %d rounds", s.rounds), rows...)
-}
-
-func timeCallsWithEmptyProgram() (callTimes, error) {
-	empty, err := ebpf.NewProgram(&ebpf.ProgramSpec{
-		Type: ebpf.Tracing, AttachType: ebpf.AttachTraceRawTp, AttachTo: "sys_exit", License: "Dual BSD/GPL",
-		Instructions: asm.Instructions{asm.Mov.Imm(asm.R0, 0), asm.Return()},
-	})
-	if err != nil {
-		return callTimes{}, err
-	}
-	defer empty.Close()
-	attached, err := link.AttachTracing(link.TracingOptions{Program: empty})
-	if err != nil {
-		return callTimes{}, err
-	}
-	defer attached.Close()
-	return timeCalls(), nil
 }
 
 // timeCalls takes the best of many short batches, since whatever else happens only adds, and a long batch seldom escapes it.
