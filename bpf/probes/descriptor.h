@@ -10,7 +10,7 @@ static __always_inline struct file *file_at(u32 fd)
 	struct file *file = NULL;
 
 	if (fd < BPF_CORE_READ(table, max_fds))
-		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
+		read_word(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
 	return file;
 }
 
@@ -18,7 +18,7 @@ static __always_inline u64 word_at(unsigned long *bitmap, u32 index)
 {
 	u64 word = 0;
 
-	bpf_probe_read_kernel(&word, sizeof(word), bitmap + index);
+	read_word(&word, sizeof(word), bitmap + index);
 	return word;
 }
 
@@ -140,9 +140,9 @@ static __always_inline void local_address(struct sock *sk, struct address *addre
 	}
 	address->port = BPF_CORE_READ(sk, __sk_common.skc_num);
 	if (address->family == AF_INET)
-		bpf_core_read(address->bytes, 4, &sk->__sk_common.skc_rcv_saddr);
+		bpf_probe_read_kernel(address->bytes, 4, &sk->__sk_common.skc_rcv_saddr);
 	else if (bpf_core_field_exists(sk->__sk_common.skc_v6_rcv_saddr))
-		bpf_core_read(address->bytes, 16, &sk->__sk_common.skc_v6_rcv_saddr);
+		bpf_probe_read_kernel(address->bytes, 16, &sk->__sk_common.skc_v6_rcv_saddr);
 }
 
 static __always_inline void remote_address(struct sock *sk, struct address *address)
@@ -154,7 +154,7 @@ static __always_inline void remote_address(struct sock *sk, struct address *addr
 	}
 	address->port = bpf_ntohs(BPF_CORE_READ(sk, __sk_common.skc_dport));
 	if (address->family == AF_INET)
-		bpf_core_read(address->bytes, 4, &sk->__sk_common.skc_daddr);
+		bpf_probe_read_kernel(address->bytes, 4, &sk->__sk_common.skc_daddr);
 	else if (bpf_core_field_exists(sk->__sk_common.skc_v6_daddr))
-		bpf_core_read(address->bytes, 16, &sk->__sk_common.skc_v6_daddr);
+		bpf_probe_read_kernel(address->bytes, 16, &sk->__sk_common.skc_v6_daddr);
 }

@@ -23,6 +23,7 @@ enum { BPF_ANY, BPF_NOEXIST };
 enum { BPF_F_NO_PREALLOC = 1 };
 enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2, BPF_RB_AVAIL_DATA = 0 };
 enum bpf_func_id { BPF_FUNC_task_pt_regs = 175 };
+enum bpf_features { BPF_FEAT_RDONLY_CAST_TO_VOID };
 
 // These values are the same on amd64 and arm64, and for their 32-bit programs.
 enum { ENOENT = 2, EINTR = 4, E2BIG = 7, EBADF = 9, ECHILD = 10, ENFILE = 23, EMFILE = 24, ENOSYS = 38, ENODATA = 61 };

@@ -41,7 +41,7 @@ int on_signal(u64 *ctx)
 		return 0;
 	if (!record.from_kernel) {
 		record.sender = visible_pid(current);
-		BPF_CORE_READ_INTO(&record.sender_name, current, group_leader, comm);
+		bpf_probe_read_kernel(record.sender_name, sizeof(record.sender_name), BPF_CORE_READ(current, group_leader)->comm);
 	}
 	emit(&record.header, sizeof(record), RECORD_SIGNAL, &process->id);
 	return 0;

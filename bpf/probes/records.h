@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // What the probes hand to user space. bpf2go generates the Go twins.
 #pragma once
-#include "kernel.h"
+#include "read.h"
 
 enum record_type {
 	RECORD_ADOPT = 1,

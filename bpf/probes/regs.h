@@ -2,7 +2,7 @@
 // A system call's registers. One object serves amd64 and arm64: the running
 // kernel's struct pt_regs decides which branches survive loading.
 #pragma once
-#include "kernel.h"
+#include "read.h"
 
 enum { X86_TS_COMPAT = 2, ARM64_TIF_32BIT = 1 << 22 };
 

@@ -134,22 +134,32 @@ GLOBAL int match_program(u64 filename)
 	return is_interpreter() || called_interpreter() ? match_script() : 0;
 }
 
+// append_mounted_cgroup writes the names of task's cgroup up to cgroup_root, and reports whether it got there.
+GLOBAL int append_mounted_cgroup(u32 drafter, u64 task)
+{
+	struct kernfs_node *node = cgroup_node(task);
+	struct draft *draft = draft_of(drafter);
+
+	for (int depth = 0; draft && node && depth <= MAX_CGROUP_DEPTH; depth++) {
+		if (BPF_CORE_READ(node, id) == cgroup_root)
+			return true;
+		grow(draft, bpf_probe_read_kernel_str(draft_end(draft), NAME_MAX + 1, BPF_CORE_READ(node, name)));
+		node = node_above(node);
+	}
+	return false;
+}
+
 // match_cgroup goes by name, since a unit gets a new cgroup each time that it starts.
 GLOBAL int match_cgroup(u32 drafter, u64 task)
 {
-	struct kernfs_node *node = cgroup_node(task);
 	struct draft *draft = draft_of(drafter);
 	u32 offset = 0;
 
 	if (!draft)
 		return 0;
 	draft->size = 0;
-	for (int depth = 0; BPF_CORE_READ(node, id) != cgroup_root; depth++) {
-		if (!node || depth == MAX_CGROUP_DEPTH)
-			return 0;
-		grow(draft, bpf_probe_read_kernel_str(draft_end(draft), NAME_MAX + 1, BPF_CORE_READ(node, name)));
-		node = node_above(node);
-	}
+	if (!append_mounted_cgroup(drafter, task))
+		return 0;
 	// Each tail of the draft is the path of an ancestor.
 	for (int depth = 0; depth < MAX_CGROUP_DEPTH && offset < draft->size; depth++) {
 		u32 size = bpf_probe_read_kernel_str(draft->key.text, sizeof(draft->key.text), draft_at(draft, offset));
