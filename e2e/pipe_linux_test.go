@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -114,7 +115,10 @@ var pipeCases = map[string]func(s *pipeStory, write int){
 		for _, fd := range []int{400, 401, 402} {
 			check(unix.Dup3(w, s.did("gain", fd, "write", "dup"), 0))
 		}
-		check(unix.CloseRange(400, 402, unix.CLOSE_RANGE_CLOEXEC)) // which closes nothing yet
+		// This closes nothing yet. The flag came in Linux 5.11.
+		if err := unix.CloseRange(400, 402, unix.CLOSE_RANGE_CLOEXEC); !errors.Is(err, unix.EINVAL) {
+			check(err)
+		}
 		check(unix.CloseRange(uint(s.did("release", 401, "write", "close")), 401, 0))
 		check(unix.CloseRange(400, ^uint(0), 0))
 		s.did("release", 400, "write", "close")
