@@ -41,8 +41,8 @@ test-kernels: ## Run the end-to-end tests on Debian's kernels, in QEMU guests; K
 soak: ## Run Nomad jobs for 15 minutes, and check that every table returns to its size (root)
 	rigs=$$(scripts/rig nomad) && KINSPAN_RIGS=$$rigs $(GO) test -count=1 -timeout 30m -tags real,soak -v -run '^TestSoak$$' ./e2e
 
-race: ## Run the tests under the race detector
-	CGO_ENABLED=1 $(GO) test -count=1 -race -timeout 20m ./...
+race: ## Run the tests under the race detector; RACEFLAGS=-short takes a quarter of the scenes, and no large input
+	CGO_ENABLED=1 $(GO) test -count=1 -race -timeout 20m $(RACEFLAGS) ./...
 
 lint: ## Run golangci-lint, tsc on the timeline's script, and go vet for each platform
 	rigs=$$(scripts/rig golangci-lint) && "$$rigs/bin/golangci-lint" run ./...

@@ -52,10 +52,13 @@ func together(t *testing.T, names []string, test func(t *testing.T, name string)
 	running.Wait()
 }
 
+// scenesOf names a module's scenes: with -short, every fourth.
 func scenesOf(module string) (names []string) {
 	source := must(sceneFiles.ReadFile("testdata/scenes/" + module + ".py"))
-	for _, match := range regexp.MustCompile(`(?m)^def scene_(\w+)`).FindAllSubmatch(source, -1) {
-		names = append(names, string(match[1]))
+	for i, match := range regexp.MustCompile(`(?m)^def scene_(\w+)`).FindAllSubmatch(source, -1) {
+		if i%4 == 0 || !testing.Short() {
+			names = append(names, string(match[1]))
+		}
 	}
 	return names
 }

@@ -68,6 +68,9 @@ func TestReplaySyntheticWindowsIncident(t *testing.T) {
 }
 
 func TestReplayDropsNothingOfALongWindowsRecording(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its input is large")
+	}
 	const jobs = 20_000
 	all, _ := replayToSpans(t, saveRecording(t, etwtest.LeakingJobs(jobs).File()))
 	equal(t, "jobs", len(all.processes().with("process.exit.code", "0")), jobs)

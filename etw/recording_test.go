@@ -212,6 +212,9 @@ func liveHeap() int {
 }
 
 func TestReplayHoldsLittleOfALargeFile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its input is large")
+	}
 	const size, most = 6 * sortMemory, 2 * sortMemory
 	s := etwtest.NewScript()
 	p := s.Start(etwtest.Process{PID: agent, Path: `C:\a.exe`})

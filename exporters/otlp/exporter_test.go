@@ -236,6 +236,9 @@ func TestRefusedRequestSparesTheOthers(t *testing.T) {
 }
 
 func TestRequestsAreSplitAndGiantsCut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its input is large")
+	}
 	spans := spantest.Typical(6000)
 	other := &span.Resource{Attributes: span.Attributes{attribute.String("huge", strings.Repeat("é", 1<<20))}}
 	for i := 0; i < len(spans); i += 2 {
