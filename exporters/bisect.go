@@ -16,7 +16,13 @@ type bisection struct {
 	parts [][]*span.Span
 	// refused are the spans that are left for another time.
 	refused []*span.Span
-	splits  int
+	// size is how many spans it began with.
+	size   int
+	splits int
+}
+
+func newBisection(spans []*span.Span) bisection {
+	return bisection{parts: [][]*span.Span{spans}, size: len(spans)}
 }
 
 func (b *bisection) done() bool { return len(b.parts) == 0 }
@@ -54,6 +60,9 @@ func (b *bisection) split() {
 }
 
 func (b *bisection) unsent() []*span.Span { return append(slices.Concat(b.parts...), b.refused...) }
+
+// progressed reports whether any span has arrived, or been refused for good.
+func (b *bisection) progressed() bool { return len(b.unsent()) < b.size }
 
 // leftovers shuffles the refused spans. Otherwise the same bad ones would use up the splits each time, and hide the good ones behind them.
 func (b *bisection) leftovers() []*span.Span {

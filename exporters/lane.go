@@ -8,22 +8,31 @@ import (
 // wholeTries is how many refusals in a row, about two seconds' worth, are taken for a busy backend.
 const wholeTries = 4
 
-// lane is the batch that is out from one lane of the spool, and how that lane fares.
+// laneState says how a lane's last batch ended.
+type laneState int
+
+const (
+	// laneUntried has had no batch yet.
+	laneUntried laneState = iota
+	// laneMoving got rid of some of the batch.
+	laneMoving
+	// laneStuck had all of it refused.
+	laneStuck
+	// laneAbandoned was stuck at exit while new spans got through, and is left for the next run.
+	laneAbandoned
+)
+
+// lane is one lane of the spool, with the batch that is out from it.
 type lane struct {
 	id    spool.Lane
+	state laneState
 	batch bisection
 	retry *retrySchedule
-
 	// refusals counts from when the backend was last seen to recover.
 	refusals int
-	// progressed is set once any span of the batch has arrived, or been refused for good.
-	progressed bool
-	// backendWorks is set if the backend took new spans at the first try, since this lane's last batch.
-	// A refusal is then the fault of the spans.
-	backendWorks bool
-	// abandoned is set once the lane is left for the next run.
-	abandoned bool
 }
+
+func newLane(id spool.Lane) *lane { return &lane{id: id, retry: newRetrySchedule()} }
 
 // refuse notes that the backend refused the current part. That is retried whole a few times, and then in halves.
 func (l *lane) refuse() {
@@ -37,10 +46,14 @@ func (l *lane) refuse() {
 
 // finish ends the batch, and returns the spans that were refused.
 func (l *lane) finish() []*span.Span {
+	l.state = laneStuck
+	if l.batch.progressed() {
+		l.state = laneMoving
+	}
 	refused := l.batch.leftovers()
-	l.batch, l.progressed, l.backendWorks = bisection{}, false, false
 	if len(refused) > 0 {
 		l.retry.backOff()
 	}
+	l.batch = bisection{}
 	return refused
 }

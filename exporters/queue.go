@@ -33,6 +33,9 @@ type QueueOptions struct {
 
 // Queue feeds one Destination from a goroutine of its own. It batches, retries,
 // and accounts for every span that does not arrive.
+//
+//	Push ──▶ buffer ──▶ memorySource ─────────────┬──▶ sender ──▶ Destination
+//	            └─────▶ spooler ──▶ spoolSource ──┘
 type Queue struct {
 	name   string
 	tally  *tally
@@ -58,7 +61,8 @@ func NewQueue(name string, d Destination, log zerolog.Logger, opts QueueOptions)
 	go func() {
 		defer close(q.done)
 		if q.spool == nil {
-			q.closeErr = out.run(ctx)
+			out.run(ctx, newMemorySource(q.buffer), nil)
+			q.closeErr = d.Close(ctx)
 			return
 		}
 		s := newSpooler(out, opts, log)

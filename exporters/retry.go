@@ -29,6 +29,11 @@ func newRetrySchedule() *retrySchedule {
 
 func (r *retrySchedule) due() time.Time { return later(r.backoffUntil, r.throttleUntil) }
 
+func (r *retrySchedule) ready() bool { return !r.due().After(time.Now()) }
+
+// delayUntil replaces the current backoff, and leaves the length of the next.
+func (r *retrySchedule) delayUntil(t time.Time) { r.backoffUntil = t }
+
 // backOff puts the next attempt off, for longer each time.
 func (r *retrySchedule) backOff() { r.backoffUntil = time.Now().Add(r.gaps.NextBackOff()) }
 

@@ -2,7 +2,6 @@ package exporters
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -10,110 +9,115 @@ import (
 	"github.com/kinspan/kinspan/collector/span"
 )
 
-// sender makes the attempts on a destination, and counts and logs how they went. One goroutine uses it.
+// source holds the spans that wait, in memory or in a spool, and chooses those of each request.
+type source interface {
+	// next returns the spans to send, and when they are due. With none, it may block, or give a time to ask again.
+	next() (spans []*span.Span, due time.Time)
+	// update takes the outcome of sending those spans. It may give some up, by changing that outcome.
+	update(*attempt)
+	// resetBackoff makes every refused span due now.
+	resetBackoff()
+}
+
+// sender is the retry loop of one destination. It waits out what holds up all spans alike,
+// and leaves what to do about a refused request to the source.
 type sender struct {
-	destination        Destination
-	buffer             *buffer
-	tally              *tally
+	destination Destination
+	buffer      *buffer
+	tally       *tally
+	// outage lasts while the destination is unreachable, or has asked for a pause.
+	outage             *retrySchedule
 	failures, warnings troubleLog
 }
 
 func newSender(d Destination, b *buffer, t *tally, log zerolog.Logger) *sender {
-	return &sender{destination: d, buffer: b, tally: t, failures: troubleLog{log: log}, warnings: troubleLog{log: log}}
-}
-
-// run sends straight from the buffer until that is closed and empty, and then closes the destination.
-func (s *sender) run(ctx context.Context) error {
-	for s.buffer.gather() {
-		batch, bytes := s.buffer.take()
-		if !s.deliver(ctx, batch) {
-			break
-		}
-		s.buffer.release(bytes)
+	return &sender{
+		destination: d, buffer: b, tally: t, outage: newRetrySchedule(),
+		failures: troubleLog{log: log}, warnings: troubleLog{log: log},
 	}
-	return s.destination.Close(ctx)
 }
 
-// deliver sends a batch until it has arrived or been refused for good. It
-// returns false when it is time to give up on the destination.
-func (s *sender) deliver(ctx context.Context, batch []*span.Span) bool {
-	retry := newRetrySchedule()
+// run sends until the source is empty for good, or it is time to give up. A source that
+// does not block signals its new spans on arrivals, which is closed after the last.
+func (s *sender) run(ctx context.Context, from source, arrivals <-chan struct{}) {
+	closing := s.buffer.closing
 	for ctx.Err() == nil {
-		final := s.buffer.closed()
-		result := s.send(ctx, batch)
-		if result == nil {
-			return false
+		spans, due := from.next()
+		if len(spans) > 0 {
+			due = later(due, s.outage.due())
 		}
-		s.record(len(batch), result)
-		if batch = result.Retry; len(batch) == 0 {
-			return true
-		}
-		if final && result.Unreachable {
-			return false
-		}
-		retry.backOff()
-		retry.throttle(result.After)
-		if !final {
-			sleepUntil(ctx, retry.due(), s.buffer.closing)
-			if s.buffer.closed() {
-				retry.reset()
+		switch {
+		case len(spans) > 0 && !due.After(time.Now()):
+			if !s.send(ctx, from, spans) {
+				return
 			}
+			continue
+		case due.IsZero() && arrivals == nil:
+			return
 		}
-		sleepUntil(ctx, retry.due(), nil)
+
+		select {
+		case <-timerAt(due):
+		case _, more := <-arrivals:
+			if !more {
+				arrivals = nil
+			}
+		case <-closing:
+			// An exit does not wait out a long backoff.
+			closing = nil
+			s.outage.reset()
+			from.resetBackoff()
+		case <-ctx.Done():
+		}
 	}
-	return false
 }
 
-func sleepUntil(ctx context.Context, due time.Time, interrupt <-chan struct{}) {
-	select {
-	case <-time.After(time.Until(due)):
-	case <-interrupt:
-	case <-ctx.Done():
-	}
-}
-
-// send makes one attempt. It returns nil if that was cut short, which is no refusal.
-func (s *sender) send(ctx context.Context, batch []*span.Span) *SendError {
-	result := asSendError(s.destination.Send(ctx, batch), len(batch))
-	if ctx.Err() != nil && (result.Lost > 0 || len(result.Retry) > 0) {
+// timerAt never fires for the zero time.
+func timerAt(due time.Time) <-chan time.Time {
+	if due.IsZero() {
 		return nil
 	}
-	return result
+	return time.After(time.Until(due))
 }
 
-// asSendError describes any outcome. Its Err is nil for a success.
-func asSendError(err error, sent int) *SendError {
-	if err == nil {
-		return &SendError{}
+// send makes one request, and reports whether to go on.
+func (s *sender) send(ctx context.Context, from source, spans []*span.Span) bool {
+	a := &attempt{spans: spans, atExit: s.buffer.closed()}
+	a.setError(s.destination.Send(ctx, spans))
+	if ctx.Err() != nil && a.arrived() < len(spans) {
+		return false // it was cut short, which is no refusal
 	}
-	if detailed, ok := errors.AsType[*SendError](err); ok {
-		return detailed
+	from.update(a)
+	s.tally.record(a)
+	if len(a.Retry) > 0 {
+		s.buffer.recheck() // a failure is a reason to stop waiting for room
 	}
-	return &SendError{Err: err, Lost: sent}
-}
-
-// record counts and logs an attempt to send n spans.
-func (s *sender) record(n int, result *SendError) {
-	s.tally.record(n, result)
-	if len(result.Retry) > 0 {
-		s.buffer.recheck() // a failure is a reason to stop waiting
-	}
-	s.report(result)
+	s.report(a)
 	s.buffer.reportOverflow()
+
+	s.outage.throttle(a.After)
+	if a.progressed() {
+		s.outage.reset()
+	}
+	if a.unreachable() {
+		s.outage.backOff()
+		return !a.atExit
+	}
+	return true
 }
 
-func (s *sender) report(result *SendError) {
+func (s *sender) report(a *attempt) {
 	switch {
-	case result.Err == nil:
+	case a.Err == nil:
 		s.failures.recovery().Msg("spans are getting through again")
-	case len(result.Retry) == 0 && result.Lost == 0:
+	case a.arrived() == len(a.spans):
 		s.failures.recovery().Msg("spans are getting through again")
-		s.warnings.trouble().Err(oneLine{result.Err}).Msg("spans were accepted with a warning")
+		s.warnings.trouble().Err(oneLine{a.Err}).Msg("spans were accepted with a warning")
 	case s.buffer.closed():
 		// The error from Close tells of it.
-	case len(result.Retry) > 0:
-		s.failures.trouble().Err(oneLine{result.Err}).Msg("cannot send spans; retrying")
+	case len(a.Retry) > 0:
+		s.failures.trouble().Err(oneLine{a.Err}).Msg("cannot send spans; retrying")
 	default:
-		s.failures.trouble().Err(oneLine{result.Err}).Int("spans", result.Lost).Msg("spans were refused and are lost")
+		s.failures.trouble().Err(oneLine{a.Err}).Int("spans", a.Lost).Msg("spans were refused and are lost")
 	}
 }

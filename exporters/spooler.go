@@ -37,7 +37,9 @@ func newSpooler(out *sender, opts QueueOptions, log zerolog.Logger) *spooler {
 func (s *spooler) run(ctx context.Context) error {
 	stored := make(chan struct{}, 1)
 	go s.store(stored)
-	newDrain(s).run(ctx, stored)
+	from := newSpoolSource(s.spool, s.buffer, s.log, s.maxLiveTraces)
+	s.sender.run(ctx, from, stored)
+	from.releaseSent()
 
 	s.stopped.Store(true)
 	s.buffer.recheck()

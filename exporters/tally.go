@@ -49,19 +49,18 @@ func (t *tally) drop(n int) {
 	t.now.lossCause = t.now.whyStuck(errTooSlow)
 }
 
-// record counts an attempt to send n spans.
-func (t *tally) record(n int, result *SendError) {
+func (t *tally) record(a *attempt) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	o, arrived := &t.now, n-result.Lost-len(result.Retry)
-	o.missing -= arrived
-	o.stats.Sent += uint64(arrived)
-	o.stats.Refused += uint64(result.Lost)
-	o.stats.Failing = len(result.Retry) > 0 || result.Lost == n
-	if result.Lost > 0 {
-		o.lossCause = result.Err
+	o := &t.now
+	o.missing -= a.arrived()
+	o.stats.Sent += uint64(a.arrived())
+	o.stats.Refused += uint64(a.Lost)
+	o.stats.Failing = len(a.Retry) > 0 || a.arrived() == 0
+	if a.Lost > 0 {
+		o.lossCause = a.Err
 	}
-	if len(result.Retry) == 0 {
+	if len(a.Retry) == 0 {
 		o.failure = nil
 		return
 	}
@@ -69,7 +68,7 @@ func (t *tally) record(n int, result *SendError) {
 	if o.failure == nil {
 		o.failingSince = time.Now()
 	}
-	o.failure = result
+	o.failure = &a.SendError
 }
 
 // longFailing reports whether even a blocking Push should stop waiting.

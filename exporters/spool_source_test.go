@@ -105,7 +105,7 @@ func TestBusyBackendCostsNoSpan(t *testing.T) {
 	}
 }
 
-func TestDrainStaysUnderTemposLiveTraces(t *testing.T) {
+func TestSpoolStaysUnderTemposLiveTraces(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// Tempo 2.8 sweeps every 10 s for traces that have been idle for 10 s.
 		live, most := map[trace.TraceID]time.Time{}, 0
