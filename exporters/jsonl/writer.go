@@ -124,6 +124,7 @@ func (w *Writer) Send(ctx context.Context, spans []*span.Span) error {
 	defer w.mu.Unlock()
 	// The deadline interrupts a write to a FIFO that nobody reads. Regular files have no deadlines.
 	file := w.file
+	_ = file.SetWriteDeadline(time.Time{})
 	defer context.AfterFunc(ctx, func() { _ = file.SetWriteDeadline(time.Now()) })()
 
 	written, inLine := 0, 0

@@ -53,6 +53,8 @@ func TestFIFO(t *testing.T) {
 	if failure, ok := errors.AsType[*exporters.SendError](w.Send(ctx, spantest.Typical(500))); !ok || failure.Lost != 500 {
 		t.Errorf("a write that nobody read gave %v", failure)
 	}
+	go func() { _, _ = io.Copy(io.Discard, reader) }()
+	must(t, w.Send(t.Context(), spantest.Typical(1)))
 	must(t, errors.Join(w.Close(t.Context()), reader.Close()))
 }
 
