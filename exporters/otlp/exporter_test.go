@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -326,12 +327,20 @@ func TestWrongKindOfServerIsNoSuccess(t *testing.T) {
 			http.Redirect(w, r, "/login", http.StatusFound)
 			return
 		}
+		if status, err := strconv.Atoi(r.URL.Path[1:]); err == nil {
+			w.WriteHeader(status)
+		}
 		_, _ = io.WriteString(w, "<!doctype html><title>Jaeger UI</title>")
 	}))
 	defer web.Close()
-	for path, want := range map[string]string{"": "web page", "/moved": "302"} {
-		if got := mustFail(t, connect(t, web.URL+path, protocolHTTP), spantest.Typical(1)); got.Lost != 1 || !strings.Contains(got.Error(), want) {
+	for path, want := range map[string]string{"": "web page", "/moved": "302", "/405": "405", "/407": "407"} {
+		e := connect(t, web.URL+path, protocolHTTP)
+		if got := mustFail(t, e, spantest.Typical(1)); got.Lost != 1 || !strings.Contains(got.Error(), want) {
 			t.Errorf("%s: lost %d: %v", path, got.Lost, got)
+		}
+		e.patient = true
+		if got := mustFail(t, e, spantest.Typical(1)); len(got.Retry) != 1 || !got.Unreachable || !strings.Contains(got.Error(), want) {
+			t.Errorf("%s: with a spool, kept %d: %v", path, len(got.Retry), got)
 		}
 	}
 }

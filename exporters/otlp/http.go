@@ -99,7 +99,7 @@ func judge(response *http.Response, body []byte) outcome {
 	media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	if response.StatusCode/100 == 2 {
 		if media == mediaHTML && len(body) > 0 {
-			return outcome{err: fmt.Errorf("it answered with a web page: use the backend's OTLP port, usually %s", httpPort)}
+			return outcome{err: fmt.Errorf("it answered with a web page: use the backend's OTLP port, usually %s", httpPort), denied: true}
 		}
 		var reply collectorpb.ExportTraceServiceResponse
 		decode(media, body, &reply)
@@ -116,12 +116,13 @@ func judge(response *http.Response, body []byte) outcome {
 	switch response.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		o.retry, o.after = true, retryAfter(response.Header.Get("Retry-After"))
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired:
 		o.denied = true
 	case http.StatusRequestTimeout, http.StatusRequestEntityTooLarge:
 		o.doubtful = true
 	default:
-		o.doubtful = response.StatusCode >= http.StatusInternalServerError
+		o.denied = response.StatusCode/100 == 3 // as to a login page
+		o.doubtful = response.StatusCode/100 >= 5
 	}
 	return o
 }
