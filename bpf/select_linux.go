@@ -24,8 +24,11 @@ type change struct {
 // stays are undisturbed. An error means that a selector is wrong, and that nothing has changed.
 func (s *Source) Select(selectors []selector.Selector) error {
 	c := change{selectors, s.pods.ListFor(selectors), make(chan error, 1)}
-	s.changes <- c
-	s.wake()
+	select {
+	case s.changes <- c:
+		s.wake()
+	case <-s.stopped:
+	}
 	select {
 	case err := <-c.done:
 		return err

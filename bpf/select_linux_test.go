@@ -27,3 +27,17 @@ func TestTooManyPodsAreWarnedOfOnce(t *testing.T) {
 		t.Errorf("warnings: %s", warnings)
 	}
 }
+
+type flushedReader struct{ ringReader }
+
+func (flushedReader) Flush() error { return nil }
+
+func TestSelectFailsEachTimeOnceTracingHasStopped(t *testing.T) {
+	s := &Source{pods: pods.NewWatcher(), reader: flushedReader{}, changes: make(chan change, 1), stopped: make(chan struct{})}
+	close(s.stopped)
+	for range 20 {
+		if s.Select(nil) == nil {
+			t.Fatal("Select gave no error")
+		}
+	}
+}
