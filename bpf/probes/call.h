@@ -15,9 +15,12 @@ enum op {
 	OP_OPEN, OP_GETFD, OP_RECVMSG, OP_RECVMMSG,
 	OP_BIND, OP_LISTEN, OP_ACCEPT, OP_CONNECT,
 	OP_EXEC, OP_WAIT4, OP_WAITID, OP_PRCTL,
-	OP_SETXATTR, OP_REMOVEXATTR, OP_GETXATTR, OP_CHMOD, OP_CHOWN, // in the order of enum acl_action
+	OP_SETXATTR, OP_REMOVEXATTR, OP_GETXATTR, OP_CHMOD, OP_CHOWN,
 	OP_SOCKETCALL,
 };
+#define ACL_ACTION(op) ((op) - OP_SETXATTR)
+_Static_assert(ACL_ACTION(OP_REMOVEXATTR) == ACL_REMOVE && ACL_ACTION(OP_GETXATTR) == ACL_GET &&
+	       ACL_ACTION(OP_CHMOD) == ACL_CHMOD && ACL_ACTION(OP_CHOWN) == ACL_CHOWN, "the two enums have one order");
 
 // How a call names its file.
 enum form {
@@ -51,7 +54,7 @@ static __noinline void handle_path_call(struct process *process, enum op op, enu
 	if (op == OP_EXEC)
 		handle_failed_exec(process, call, fd, name, rest);
 	else
-		handle_acl(process, op - OP_SETXATTR, call->ret, fd, name, rest);
+		handle_acl(process, ACL_ACTION(op), call->ret, fd, name, rest);
 }
 
 static __always_inline void handle_call(struct process *process, enum op op, enum form form, struct call *call)
