@@ -46,6 +46,9 @@ type Tick struct {
 	Idle bool
 }
 
+// PlaceTracedSet is the Place of events that were lost because the kernel's table of traced processes was full.
+const PlaceTracedSet = "traced_set"
+
 // Lost reports events that the source had to drop. A live source follows it with a Census.
 type Lost struct {
 	Header

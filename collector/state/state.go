@@ -182,7 +182,7 @@ func (s *State) tick() {
 }
 
 func (s *State) lose(e *event.Lost) {
-	if e.Place == "traced_set" {
+	if e.Place == event.PlaceTracedSet {
 		s.Capped(e.Place, "the kernel's table of traced processes is full, so new ones go untraced")
 	}
 	for _, t := range []time.Time{s.now, e.Until} {

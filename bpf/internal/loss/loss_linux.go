@@ -26,7 +26,7 @@ type Monitor struct {
 }
 
 var places = [gen.TraceLossLOSSES]string{
-	gen.TraceLossLOSS_RING_FULL: "ring", gen.TraceLossLOSS_TRACED_FULL: "traced_set", gen.TraceLossLOSS_REENTRY: "reentry",
+	gen.TraceLossLOSS_RING_FULL: "ring", gen.TraceLossLOSS_TRACED_FULL: event.PlaceTracedSet, gen.TraceLossLOSS_REENTRY: "reentry",
 }
 
 // NewMonitor starts from counts of zero.
