@@ -3,6 +3,7 @@ package tracer
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/selector"
@@ -13,7 +14,7 @@ func Reselectable(source Source, request Request) (Source, Reselecter) {
 	if agents, can := source.(Reselecter); can {
 		return source, agents
 	}
-	r := newRelay(source, func(selectors []selector.Selector) (Source, error) {
+	r := newRelay(source, request.warn, func(selectors []selector.Selector) (Source, error) {
 		request.Selectors = selectors
 		return Open(request)
 	})
@@ -25,12 +26,13 @@ func Reselectable(source Source, request Request) (Source, Reselecter) {
 type relay struct {
 	Source
 	open    func([]selector.Selector) (Source, error)
+	warn    func(error)
 	next    chan Source
 	stopped chan struct{}
 }
 
-func newRelay(first Source, open func([]selector.Selector) (Source, error)) *relay {
-	return &relay{Source: first, open: open, next: make(chan Source), stopped: make(chan struct{})}
+func newRelay(first Source, warn func(error), open func([]selector.Selector) (Source, error)) *relay {
+	return &relay{Source: first, open: open, warn: warn, next: make(chan Source), stopped: make(chan struct{})}
 }
 
 // Select opens the successor first, so that a mistake leaves the old source running.
@@ -54,6 +56,9 @@ func (r *relay) Run(ctx context.Context, deliver func(event.Event)) error {
 		successor, err := r.runCurrent(ctx, deliver)
 		if successor == nil {
 			return err
+		}
+		if err != nil {
+			r.warn(fmt.Errorf("the tracer of the old selectors ended badly: %w", err))
 		}
 		r.Close()
 		r.Source = successor

@@ -27,7 +27,7 @@ func (s *namedSource) Close() { s.log <- "closed " + s.name }
 
 func TestARelayHandsOverOnlyToASourceThatOpens(t *testing.T) {
 	log := make(chan string, 8)
-	r := newRelay(&namedSource{name: "first", log: log}, func(selectors []selector.Selector) (Source, error) {
+	r := newRelay(&namedSource{name: "first", log: log}, func(err error) { t.Error(err) }, func(selectors []selector.Selector) (Source, error) {
 		if len(selectors) == 0 {
 			return nil, errors.New("refused")
 		}
