@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,8 @@ import (
 	"github.com/kinspan/kinspan/internal/agents"
 	"github.com/kinspan/kinspan/metrics"
 )
+
+const loadingGCPercent = 40
 
 // Options are what a command decides about its session, beyond the shared Settings.
 type Options struct {
@@ -88,6 +91,9 @@ func (s *Session) openTracer(settings *Settings, options Options) (err error) {
 		Families: event.Families(settings.Probes), Selectors: options.Selectors, HangAfter: time.Duration(settings.HangAfter),
 		Variables: agents.Variables(settings.JobEnv), OneCommand: options.OneCommand, Log: options.Log,
 	}
+	// Loading the probes makes more garbage than tracing ever does, and would set the peak of memory.
+	defer debug.FreeOSMemory()
+	defer debug.SetGCPercent(debug.SetGCPercent(loadingGCPercent))
 	if s.Source, err = tracer.Open(request); err != nil {
 		return err
 	}
