@@ -101,17 +101,12 @@ func replay(ctx context.Context, flags *traceFlags, selectors selectorFlags, pat
 	return nil
 }
 
-func openRecordingFile(path, output string) (file *os.File, err error) {
-	file = os.Stdin
-	if path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return nil, err
-		}
-	}
-	in, _ := file.Stat()
-	if out, err := os.Stat(output); err == nil && output != "-" && out.Mode().IsRegular() && os.SameFile(in, out) {
-		_ = file.Close()
+func openRecordingFile(path, output string) (*os.File, error) {
+	if session.WouldOverwrite(path, output) {
 		return nil, fmt.Errorf("--output %s would overwrite the recording: give another file", output)
 	}
-	return file, nil
+	if path == "-" {
+		return os.Stdin, nil
+	}
+	return os.Open(path)
 }
