@@ -55,7 +55,13 @@ func parse(path string, content []byte) (*File, error) {
 }
 
 // quotedOrSpacing matches a quoted value, or a place where YAML's syntax wants spaces.
-var quotedOrSpacing = regexp.MustCompile(strings.ReplaceAll(`(?m)"(?:[^"\\\n]|\\.)*"|\B'[^'\n]*'|^[_-]+|[_]*[:,#{}[\]][_]*|[_]+\r?$`, "_", ` \x{a0}`))
+var quotedOrSpacing = regexp.MustCompile(`(?m)` + strings.Join([]string{
+	`"(?:[^"\\\n]|\\.)*"`,            // a value in double quotes
+	`\B'[^'\n]*'`,                    // or in single ones, where the first is no apostrophe
+	`^[ \x{a0}-]+`,                   // an indent, with a list's dash
+	`[ \x{a0}]*[:,#{}[\]][ \x{a0}]*`, // around punctuation
+	`[ \x{a0}]+\r?$`,                 // a line's end
+}, "|"))
 
 // asYAML undoes what editors and web pages do to the syntax, such as no-break spaces, and leaves values as they are.
 func asYAML(text []byte) []byte {
