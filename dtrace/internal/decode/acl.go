@@ -12,39 +12,48 @@ import (
 // scope of its own from here up, or all such files would share one ACL's history.
 const unresolvedScope = 1 << 32
 
-func (d *Decoder) acl(r *record.Record) *event.ACL {
-	return freebsd.ParseACL(r.Int("type"), r.Int("count"), d.partsOf(r).entries)
+// aclCalls decodes the calls that read or change a file's permissions.
+type aclCalls struct {
+	out     *output
+	pending pendingParts
+	wanted  bool
+	// unresolvedFiles counts the scopes given out above unresolvedScope.
+	unresolvedFiles uint64
 }
 
-func (d *Decoder) aclGet(p *process, r *record.Record) {
-	file, whole := d.partsOf(r).file(r.Uint64("jail"))
-	if acl := d.acl(r); acl != nil && whole && errnoOf(r) == "" && d.options.Families.Has(event.ACLs) {
-		d.deliver(&event.ACLRead{Header: d.header(p, r), File: file, Default: freebsd.IsDefaultACL(r.Int("type")), ACL: *acl})
+func (c *aclCalls) acl(r *record.Record) *event.ACL {
+	return freebsd.ParseACL(r.Int("type"), r.Int("count"), c.pending.of(r).entries)
+}
+
+func (c *aclCalls) get(p *process, r *record.Record) {
+	file, whole := c.pending.of(r).file(r.Uint64("jail"))
+	if acl := c.acl(r); acl != nil && whole && errnoOf(r) == "" && c.wanted {
+		c.out.deliver(&event.ACLRead{Header: c.out.header(p, r), File: file, Default: freebsd.IsDefaultACL(r.Int("type")), ACL: *acl})
 	}
 }
 
-func (d *Decoder) aclSet(p *process, r *record.Record) {
-	write := &event.ACLWrite{Operation: event.SetACL, ACL: d.acl(r)}
+func (c *aclCalls) set(p *process, r *record.Record) {
+	write := &event.ACLWrite{Operation: event.SetACL, ACL: c.acl(r)}
 	if freebsd.IsDefaultACL(r.Int("type")) {
 		write.Operation = event.SetDefault
 	}
-	d.writeACL(p, r, write)
+	c.deliverWrite(p, r, write)
 }
 
-func (d *Decoder) aclDelete(p *process, r *record.Record) {
+func (c *aclCalls) remove(p *process, r *record.Record) {
 	write := &event.ACLWrite{Operation: event.RemoveACL}
 	if freebsd.IsDefaultACL(r.Int("type")) {
 		write.Operation = event.RemoveDefault
 	}
-	d.writeACL(p, r, write)
+	c.deliverWrite(p, r, write)
 }
 
-func (d *Decoder) chmod(p *process, r *record.Record) {
-	d.writeACL(p, r, &event.ACLWrite{Operation: event.Chmod, Mode: uint32(r.Int64("mode")) & 0o7777})
+func (c *aclCalls) chmod(p *process, r *record.Record) {
+	c.deliverWrite(p, r, &event.ACLWrite{Operation: event.Chmod, Mode: uint32(r.Int64("mode")) & 0o7777})
 }
 
-func (d *Decoder) chown(p *process, r *record.Record) {
-	d.writeACL(p, r, &event.ACLWrite{Operation: event.Chown, UID: ownerID(r.Int64("uid")), GID: ownerID(r.Int64("gid"))})
+func (c *aclCalls) chown(p *process, r *record.Record) {
+	c.deliverWrite(p, r, &event.ACLWrite{Operation: event.Chown, UID: ownerID(r.Int64("uid")), GID: ownerID(r.Int64("gid"))})
 }
 
 func ownerID(id int64) int64 {
@@ -54,15 +63,15 @@ func ownerID(id int64) int64 {
 	return int64(uint32(id))
 }
 
-func (d *Decoder) writeACL(p *process, r *record.Record, write *event.ACLWrite) {
-	if !d.options.Families.Has(event.ACLs) {
+func (c *aclCalls) deliverWrite(p *process, r *record.Record, write *event.ACLWrite) {
+	if !c.wanted {
 		return
 	}
-	file, whole := d.partsOf(r).file(r.Uint64("jail"))
+	file, whole := c.pending.of(r).file(r.Uint64("jail"))
 	if !path.IsAbs(file.Path) {
-		d.unresolvedFiles++
-		file.Scope = unresolvedScope + d.unresolvedFiles
+		c.unresolvedFiles++
+		file.Scope = unresolvedScope + c.unresolvedFiles
 	}
-	write.Header, write.File, write.Err, write.Truncated = d.header(p, r), file, errnoOf(r), !whole
-	d.deliver(write)
+	write.Header, write.File, write.Err, write.Truncated = c.out.header(p, r), file, errnoOf(r), !whole
+	c.out.deliver(write)
 }

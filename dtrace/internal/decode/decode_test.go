@@ -128,7 +128,7 @@ func TestAJumpInTimeMustBeConfirmed(t *testing.T) {
 			}
 		}
 		testutil.Equal(t, name+": skipped", skipped, c.skipped)
-		testutil.Equal(t, name+": clock", d.now.Sub(time.Unix(0, 0)), c.now)
+		testutil.Equal(t, name+": clock", d.clock.now.Sub(time.Unix(0, 0)), c.now)
 	}
 }
 
@@ -137,18 +137,18 @@ func TestCensusKeepsWhatOnlyTheScriptKnows(t *testing.T) {
 	d := New(Options{Families: event.AllFamilies}, func(e event.Event) { census, _ = e.(*event.Census) })
 	kept, closed := event.Descriptor{FD: 3, Kind: event.Pipe, CloseOnExec: true}, event.Descriptor{FD: 4, Kind: event.Pipe}
 	alive, vanished := event.Running{ID: event.ID{PID: 5}, Descriptors: []event.Descriptor{kept, closed}}, event.Running{ID: event.ID{PID: 6}}
-	d.adopt(alive, false)
-	d.adopt(vanished, false)
+	d.processes.adopt(alive, false)
+	d.processes.adopt(vanished, false)
 
-	d.now = d.now.Add(time.Minute)
+	d.clock.now = d.clock.now.Add(time.Minute)
 	alive.Descriptors = []event.Descriptor{{FD: 3, Kind: event.Pipe}}
-	d.Reconcile(d.now, []event.Running{alive})
+	d.Reconcile(d.clock.now, []event.Running{alive})
 	testutil.Equal(t, "descriptors", slices.Equal(census.Processes[0].Descriptors, []event.Descriptor{kept}), true)
-	testutil.Equal(t, "processes and descriptors held", []int{len(d.processes), d.descriptors}, []int{1, 1})
+	testutil.Equal(t, "processes and descriptors held", []int{len(d.processes.byPID), d.processes.fds.total}, []int{1, 1})
 }
 
 func TestEveryTagHasAHandler(t *testing.T) {
-	testutil.Equal(t, "tags", slices.Sorted(maps.Keys(handlers)), record.Tags())
+	testutil.Equal(t, "tags", slices.Sorted(maps.Keys(New(Options{}, nil).handlers)), record.Tags())
 }
 
 func FuzzDescriptorCount(f *testing.F) {
@@ -169,9 +169,9 @@ func FuzzDescriptorCount(f *testing.F) {
 			}
 		}
 		held := 0
-		for _, p := range d.processes {
+		for _, p := range d.processes.byPID {
 			held += len(p.fds)
 		}
-		testutil.Equal(t, "descriptors counted", d.descriptors, held)
+		testutil.Equal(t, "descriptors counted", d.processes.fds.total, held)
 	})
 }

@@ -34,31 +34,21 @@ type Options struct {
 	LookUpUser func(uid uint32) event.User
 }
 
-// Decoder turns records into events. One goroutine uses it.
+// Decoder parses each line, and hands the record to the type that decodes its kind. One goroutine uses it.
 type Decoder struct {
-	options Options
-	deliver func(event.Event)
-
 	// current is reused for each line.
-	current   record.Record
-	boot, now time.Time
-	wall      wallclock.Follower
-	// skippedTime is the time of the last record, if that was skipped for being too far ahead.
-	skippedTime time.Time
-	// started is set once a run of the script has begun.
-	started bool
-	// reportsDiscards is false in format 1, which doesn't say whether a status is kept for the parent.
-	reportsDiscards bool
+	current  record.Record
+	handlers map[string]handler
 
-	processes map[int]*process
-	// descriptors is the total size of all the processes' descriptor tables.
-	descriptors int
-	// pending has the parts of each thread's next record.
-	pending map[int]*recordParts
-	// bound has the address of each socket that is bound and does not yet listen.
-	bound *simplelru.LRU[uint64, event.Address]
+	clock     *clock
+	pending   pendingParts
+	out       *output
+	processes *processTable
 
-	unresolvedFiles uint64
+	lifecycle   lifecycle
+	fdCalls     fdCalls
+	socketCalls socketCalls
+	aclCalls    aclCalls
 }
 
 // New returns a Decoder that follows no process yet.
@@ -66,11 +56,22 @@ func New(options Options, deliver func(event.Event)) *Decoder {
 	if options.LookUpUser == nil {
 		options.LookUpUser = freebsd.NumericUser
 	}
+	clock := &clock{wall: wallclock.Follower{Noise: record.ClockNoise}}
+	pending := pendingParts{}
+	out := &output{deliver: deliver, clock: clock, pending: pending}
+	fds := &fdTables{out: out, families: options.Families}
+	processes := &processTable{out: out, fds: fds, rules: options.Rules, everyone: options.Everyone, byPID: map[int]*process{}}
 	bound, _ := simplelru.NewLRU[uint64, event.Address](maxBoundSockets, nil) // fails only for a size below 1
-	return &Decoder{
-		options: options, deliver: deliver, wall: wallclock.Follower{Noise: record.ClockNoise},
-		processes: map[int]*process{}, pending: map[int]*recordParts{}, bound: bound,
+
+	d := &Decoder{
+		clock: clock, pending: pending, out: out, processes: processes,
+		lifecycle:   lifecycle{out: out, pending: pending, processes: processes, fds: fds, lookUpUser: options.LookUpUser},
+		fdCalls:     fdCalls{out: out, pending: pending, fds: fds},
+		socketCalls: socketCalls{out: out, pending: pending, fds: fds, wanted: options.Families.Has(event.Sockets), bound: bound},
+		aclCalls:    aclCalls{out: out, pending: pending, wanted: options.Families.Has(event.ACLs)},
 	}
+	d.handlers = d.newHandlers()
+	return d
 }
 
 // Line decodes one line of the script's output, without its newline. After an error the caller should call Lose.
@@ -83,20 +84,24 @@ func (d *Decoder) Line(line []byte) error {
 		return err
 	}
 	if !bytes.HasPrefix(line, []byte(record.HelloPrefix)) { // a hello record sets the clock itself
-		if err := d.advance(r); err != nil {
+		if err := d.clock.advance(r); err != nil {
 			return err
 		}
 	}
-	handlers[r.Tag()](d, r)
+	d.handlers[r.Tag()](r)
 	return nil
 }
 
-func (d *Decoder) header(p *process, r *record.Record) event.Header {
-	return event.Header{Time: d.now, Process: p.id, Thread: r.Thread}
-}
-
 // Lose reports that records have just been lost.
-func (d *Decoder) Lose(count uint64) {
-	clear(d.pending)
-	d.deliver(&event.Lost{Header: event.Header{Time: d.now}, Count: count, Until: d.now})
+func (d *Decoder) Lose(count uint64) { d.out.lose(count) }
+
+// Adopt follows a process that a scan found already running.
+func (d *Decoder) Adopt(running event.Running) { d.processes.adoptScanned(running) }
+
+// Traced returns the agent of each followed process, in a new map.
+func (d *Decoder) Traced() map[event.ID]match.Agent { return d.processes.agents() }
+
+// Reconcile corrects the table by a scan that began at since, and delivers the scan as an event.Census.
+func (d *Decoder) Reconcile(since time.Time, scanned []event.Running) {
+	d.processes.reconcile(since, scanned)
 }

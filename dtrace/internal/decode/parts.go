@@ -37,46 +37,53 @@ type walk struct {
 	path string
 }
 
-func (d *Decoder) partsOf(r *record.Record) *recordParts {
-	parts := d.pending[r.Thread]
+// pendingParts has the parts of each thread's next record.
+type pendingParts map[int]*recordParts
+
+// of returns the parts that the record's thread has so far.
+func (pending pendingParts) of(r *record.Record) *recordParts {
+	parts := pending[r.Thread]
 	if parts == nil {
-		if len(d.pending) >= maxPendingThreads {
-			clear(d.pending)
+		if len(pending) >= maxPendingThreads {
+			clear(pending)
 		}
 		parts = new(recordParts)
-		d.pending[r.Thread] = parts
+		pending[r.Thread] = parts
 	}
 	return parts
 }
 
-func (d *Decoder) pathPart(r *record.Record)    { d.partsOf(r).path = r.Text }
-func (d *Decoder) imagePart(r *record.Record)   { d.partsOf(r).image = r.Text }
-func (d *Decoder) pluginPart(r *record.Record)  { d.partsOf(r).plugin = true }
-func (d *Decoder) portPart(r *record.Record)    { d.partsOf(r).port = uint16(r.Int("number")) }
-func (d *Decoder) discardPart(r *record.Record) { d.partsOf(r).discarded = true }
+// drop forgets the parts that a main record has used.
+func (pending pendingParts) drop(r *record.Record) { delete(pending, r.Thread) }
 
-func (d *Decoder) variablePart(r *record.Record) {
-	parts := d.partsOf(r)
+func (pending pendingParts) path(r *record.Record)    { pending.of(r).path = r.Text }
+func (pending pendingParts) image(r *record.Record)   { pending.of(r).image = r.Text }
+func (pending pendingParts) plugin(r *record.Record)  { pending.of(r).plugin = true }
+func (pending pendingParts) port(r *record.Record)    { pending.of(r).port = uint16(r.Int("number")) }
+func (pending pendingParts) discard(r *record.Record) { pending.of(r).discarded = true }
+
+func (pending pendingParts) variable(r *record.Record) {
+	parts := pending.of(r)
 	parts.variables = freebsd.AddVariable(parts.variables, r.Text)
 }
 
-// usagePart reads the CPU time in counter ticks, the ticks per second, and the peak memory in KiB.
-func (d *Decoder) usagePart(r *record.Record) {
+// usage reads the CPU time in counter ticks, the ticks per second, and the peak memory in KiB.
+func (pending pendingParts) usage(r *record.Record) {
 	ticks, rate := r.Int64("ticks"), r.Int64("rate")
 	if ticks < 0 || rate <= 0 || r.Int64("peak") < 0 {
 		return
 	}
 	cpu := time.Duration(float64(ticks) / float64(rate) * float64(time.Second))
-	d.partsOf(r).usage = event.Usage{CPU: cpu, PeakMemory: r.Uint64("peak") << 10, NoIO: true}
+	pending.of(r).usage = event.Usage{CPU: cpu, PeakMemory: r.Uint64("peak") << 10, NoIO: true}
 }
 
 // step returns the walk that a record continues, or nil if a step is missing.
-func (d *Decoder) step(r *record.Record) *walk {
+func (pending pendingParts) step(r *record.Record) *walk {
 	which, depth := r.Uint64("walk"), r.Int("depth")
 	if which >= record.NumWalks || depth > record.MaxWalkDepth {
 		return nil
 	}
-	w := &d.partsOf(r).walks[which]
+	w := &pending.of(r).walks[which]
 	if depth == 0 {
 		*w = walk{}
 	}
@@ -86,20 +93,20 @@ func (d *Decoder) step(r *record.Record) *walk {
 	return w
 }
 
-func (d *Decoder) namePart(r *record.Record) {
-	if w := d.step(r); w != nil && r.Text != "" && r.Text != ".." {
+func (pending pendingParts) name(r *record.Record) {
+	if w := pending.step(r); w != nil && r.Text != "" && r.Text != ".." {
 		w.below, w.depth = "/"+r.Text+w.below, w.depth+1
 	}
 }
 
-func (d *Decoder) mountPart(r *record.Record) {
-	if w := d.step(r); w != nil {
+func (pending pendingParts) mount(r *record.Record) {
+	if w := pending.step(r); w != nil {
 		w.path = path.Clean(r.Text + w.below)
 	}
 }
 
-func (d *Decoder) argsPart(r *record.Record) {
-	parts, offset := d.partsOf(r), r.Int("offset")
+func (pending pendingParts) args(r *record.Record) {
+	parts, offset := pending.of(r), r.Int("offset")
 	if offset == 0 {
 		parts.args, parts.argCount, parts.argsSize = "", r.Int("count"), r.Int("size")
 	}
@@ -108,8 +115,8 @@ func (d *Decoder) argsPart(r *record.Record) {
 	}
 }
 
-func (d *Decoder) entriesPart(r *record.Record) {
-	parts, first := d.partsOf(r), r.Int("first")
+func (pending pendingParts) entries(r *record.Record) {
+	parts, first := pending.of(r), r.Int("first")
 	if first == 0 {
 		parts.entries = nil
 	}

@@ -20,74 +20,83 @@ type process struct {
 	trackedAt, fdsChangedAt time.Time
 }
 
+// processTable has the followed processes, and decides which others join them.
+type processTable struct {
+	out      *output
+	fds      *fdTables
+	rules    match.Rules
+	everyone bool
+	byPID    map[int]*process
+}
+
 // track starts to follow a process, unless the table is full.
-func (d *Decoder) track(p *process) bool {
-	d.untrack(p.id.PID)
-	if len(d.processes) >= maxProcesses {
-		d.Lose(1)
+func (t *processTable) track(p *process) bool {
+	t.untrack(p.id.PID)
+	if len(t.byPID) >= maxProcesses {
+		t.out.lose(1)
 		return false
 	}
-	p.trackedAt, d.processes[p.id.PID] = d.now, p
+	p.trackedAt, t.byPID[p.id.PID] = t.out.clock.now, p
 	return true
 }
 
-func (d *Decoder) untrack(pid int) {
-	if p := d.processes[pid]; p != nil {
-		d.descriptors -= len(p.fds)
-		delete(d.processes, pid)
+func (t *processTable) untrack(pid int) {
+	if p := t.byPID[pid]; p != nil {
+		t.fds.release(p)
+		delete(t.byPID, pid)
 	}
 }
 
-// processOf returns the record's process, or nil. A recording can begin in the middle of a process's life.
-func (d *Decoder) processOf(r *record.Record) *process {
-	if p := d.processes[r.PID]; p != nil {
+// of returns the record's process, or nil. A recording can begin in the middle of a process's life.
+func (t *processTable) of(r *record.Record) *process {
+	if p := t.byPID[r.PID]; p != nil {
 		return p
 	}
-	return d.adoptIfSelected(event.Running{ID: event.ID{PID: r.PID}}, false)
+	return t.adoptIfSelected(event.Running{ID: event.ID{PID: r.PID}}, false)
 }
 
 // adoptIfSelected adopts a process if its parent is followed, or if it is an agent.
-func (d *Decoder) adoptIfSelected(running event.Running, fresh bool) *process {
-	if parent := d.processes[running.ParentPID]; parent != nil {
+func (t *processTable) adoptIfSelected(running event.Running, fresh bool) *process {
+	if parent := t.byPID[running.ParentPID]; parent != nil {
 		running.Agent, running.AgentName = parent.agent.ID, parent.agent.Name
-		return d.adopt(running, fresh)
+		return t.adopt(running, fresh)
 	}
-	i := d.options.Rules.Index(running.ID.PID, running.Program)
-	if i < 0 && !d.options.Everyone {
+	i := t.rules.Index(running.ID.PID, running.Program)
+	if i < 0 && !t.everyone {
 		return nil
 	}
 	running.Agent = running.ID
 	if i >= 0 {
-		running.AgentName = d.options.Rules[i].AgentName
-		if d.options.Rules[i].Kind == selector.PID { // a later process may reuse the pid
-			d.options.Rules = slices.Delete(d.options.Rules, i, i+1)
+		running.AgentName = t.rules[i].AgentName
+		if t.rules[i].Kind == selector.PID { // a later process may reuse the pid
+			t.rules = slices.Delete(t.rules, i, i+1)
 		}
 	}
-	return d.adopt(running, fresh)
+	return t.adopt(running, fresh)
 }
 
-func (d *Decoder) adopt(running event.Running, fresh bool) *process {
-	p := d.trackRunning(&running)
+func (t *processTable) adopt(running event.Running, fresh bool) *process {
+	p := t.trackRunning(&running)
 	if p != nil {
-		d.deliver(&event.Adopt{Header: event.Header{Time: d.now, Process: p.id}, Running: running, Fresh: fresh})
+		t.out.deliver(&event.Adopt{Header: event.Header{Time: t.out.clock.now, Process: p.id}, Running: running, Fresh: fresh})
 	}
 	return p
 }
 
-func (d *Decoder) trackRunning(running *event.Running) *process {
+func (t *processTable) trackRunning(running *event.Running) *process {
 	p := &process{id: running.ID, agent: match.Agent{ID: running.Agent, Name: running.AgentName}}
-	if !d.track(p) {
+	if !t.track(p) {
 		return nil
 	}
-	d.replaceTable(p, running.Descriptors)
+	t.fds.replace(p, running.Descriptors)
 	return p
 }
 
 // lookUp returns the followed process with that id. It drops an earlier holder of the pid, whose exit was lost.
-func (d *Decoder) lookUp(id event.ID) *process {
-	p := d.processes[id.PID]
+func (t *processTable) lookUp(id event.ID) *process {
+	p := t.byPID[id.PID]
 	if p != nil && p.id.Start != 0 && p.id.Start != id.Start {
-		d.untrack(id.PID)
+		t.untrack(id.PID)
 		return nil
 	}
 	return p
