@@ -27,7 +27,10 @@ func (c *aclCalls) acl(r *record.Record) *event.ACL {
 
 func (c *aclCalls) get(p *process, r *record.Record) {
 	file, whole := c.pending.of(r).file(r.Uint64("jail"))
-	if acl := c.acl(r); acl != nil && whole && errnoOf(r) == "" && c.wanted {
+	if !c.wanted || !whole || errnoOf(r) != "" {
+		return
+	}
+	if acl := c.acl(r); acl != nil {
 		c.out.deliver(&event.ACLRead{Header: c.out.header(p, r), File: file, Default: freebsd.IsDefaultACL(r.Int("type")), ACL: *acl})
 	}
 }
@@ -56,6 +59,7 @@ func (c *aclCalls) chown(p *process, r *record.Record) {
 	c.deliverWrite(p, r, &event.ACLWrite{Operation: event.Chown, UID: ownerID(r.Int64("uid")), GID: ownerID(r.Int64("gid"))})
 }
 
+// ownerID keeps -1, with which chown leaves an owner unchanged.
 func ownerID(id int64) int64 {
 	if int32(id) == -1 {
 		return -1

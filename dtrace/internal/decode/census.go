@@ -32,12 +32,12 @@ func (t *processTable) reconcile(since time.Time, scanned []event.Running) {
 		alive[running.ID] = true
 		p := t.byPID[running.ID.PID]
 		switch {
-		case p == nil || p.id != running.ID && p.id.Start < running.ID.Start:
+		case p == nil || p.id.Start < running.ID.Start: // the records missed its fork
 			running.Descriptors = t.fds.merge(running.Descriptors, nil)
 			t.trackRunning(running)
-		case p.id != running.ID:
+		case p.id != running.ID: // a newer process has taken the pid
 			running.Descriptors = nil
-		case p.fdsChangedAt.Before(since) && p.trackedAt.Add(newTableGrace).Before(t.out.clock.now):
+		case p.fdsChangedAt.Before(since) && p.trackedAt.Add(newTableGrace).Before(t.out.now()):
 			running.Descriptors = t.fds.merge(running.Descriptors, p.fds)
 			t.fds.replace(p, running.Descriptors)
 		default: // the records are newer than the scan
@@ -49,5 +49,5 @@ func (t *processTable) reconcile(since time.Time, scanned []event.Running) {
 			t.untrack(pid)
 		}
 	}
-	t.out.deliver(&event.Census{Header: event.Header{Time: t.out.clock.now}, Since: since, Processes: scanned})
+	t.out.deliver(&event.Census{Header: event.Header{Time: t.out.now()}, Since: since, Processes: scanned})
 }

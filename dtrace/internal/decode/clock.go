@@ -27,15 +27,16 @@ type clock struct {
 func (c *clock) advance(r *record.Record) error {
 	at, skipped := c.boot.Add(time.Duration(r.Nanoseconds)), c.skippedTime
 	c.skippedTime = time.Time{}
+	if !at.After(c.now) {
+		return nil
+	}
 	near := func(t time.Time) bool { return at.Sub(t).Abs() <= maxTimeJump }
-	switch {
-	case !at.After(c.now):
-	case near(c.now), near(skipped), r.Has("wall") && near(c.fromWall(r)):
-		c.now = at
-	default:
+	plausible := near(c.now) || near(skipped) || r.Has("wall") && near(c.fromWall(r))
+	if !plausible {
 		c.skippedTime = at
 		return errors.New("its time is too far ahead")
 	}
+	c.now = at
 	return nil
 }
 

@@ -56,8 +56,9 @@ func (c *fdCalls) close(p *process, r *record.Record) {
 }
 
 func (c *fdCalls) closeRange(p *process, r *record.Record) {
+	flags := r.Int64("flags")
 	for _, fd := range p.heldBetween(r.Int("first"), r.Int("last")) {
-		switch flags := r.Int64("flags"); {
+		switch {
 		case flags&rangeCloseOnExec != 0:
 			c.fds.setCloseOnExec(p, r, fd, true)
 		case flags == 0:

@@ -79,7 +79,7 @@ func (t *fdTables) set(p *process, r *record.Record, descriptor event.Descriptor
 	if !t.store(p, descriptor) {
 		return
 	}
-	p.fdsChangedAt = t.out.clock.now
+	p.fdsChangedAt = t.out.now()
 	if !t.wanted(descriptor.Kind) {
 		descriptor = event.Descriptor{FD: descriptor.FD}
 	}
@@ -97,10 +97,11 @@ func (t *fdTables) setCloseOnExec(p *process, r *record.Record, fd int, on bool)
 // survived an exec, since sysctl doesn't report the flags.
 func (t *fdTables) closeAtExec(p *process, r *record.Record) {
 	open := r.Uint64("open")
-	p.fdsChangedAt = t.out.clock.now
+	p.fdsChangedAt = t.out.now()
 	for _, fd := range p.heldBetween(0, math.MaxInt) {
 		if fd < mappedFDs {
-			t.setCloseOnExec(p, r, fd, open>>fd&1 == 0)
+			survived := open&(1<<fd) != 0
+			t.setCloseOnExec(p, r, fd, !survived)
 		}
 		if p.fds[fd].CloseOnExec {
 			t.store(p, event.Descriptor{FD: fd})

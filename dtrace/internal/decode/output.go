@@ -1,6 +1,8 @@
 package decode
 
 import (
+	"time"
+
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/dtrace/internal/record"
 )
@@ -12,12 +14,14 @@ type output struct {
 	pending pendingParts
 }
 
+func (o *output) now() time.Time { return o.clock.now }
+
 func (o *output) header(p *process, r *record.Record) event.Header {
-	return event.Header{Time: o.clock.now, Process: p.id, Thread: r.Thread}
+	return event.Header{Time: o.now(), Process: p.id, Thread: r.Thread}
 }
 
 // lose reports lost records. It drops the pending parts, which may have belonged to them.
 func (o *output) lose(count uint64) {
 	clear(o.pending)
-	o.deliver(&event.Lost{Header: event.Header{Time: o.clock.now}, Count: count, Until: o.clock.now})
+	o.deliver(&event.Lost{Header: event.Header{Time: o.now()}, Count: count, Until: o.now()})
 }

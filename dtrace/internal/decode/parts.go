@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	"path"
 	"strings"
 	"time"
@@ -31,6 +32,7 @@ type recordParts struct {
 
 // walk is a climb through the name cache, from a vnode to the root of its file system.
 type walk struct {
+	// below is the path from the folder reached so far down to the vnode.
 	below string
 	depth int
 	// path is set if every step was seen.
@@ -143,16 +145,11 @@ func (parts *recordParts) file(jail uint64) (file event.File, whole bool) {
 // program returns what was executed. name is the kernel's short command name, used if no path is known.
 func (parts *recordParts) program(name string) event.Program {
 	file, whole := parts.file(0)
-	program := event.Program{Path: file.Path, Image: parts.walks[record.ImageWalk].path, Plugin: parts.plugin}
-	if program.Image == "" {
-		program.Image = parts.image
-		if parts.image == parts.path {
-			program.Image = file.Path
-		}
+	image := parts.image
+	if image == parts.path {
+		image = file.Path
 	}
-	if program.Image == "" {
-		program.Image = name
-	}
+	program := event.Program{Path: file.Path, Image: cmp.Or(parts.walks[record.ImageWalk].path, image, name), Plugin: parts.plugin}
 	if parts.path == "" {
 		program.Path, whole = program.Image, path.IsAbs(program.Image)
 	}

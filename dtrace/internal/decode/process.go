@@ -47,7 +47,8 @@ func (l *lifecycle) running(r *record.Record) event.Running {
 func (l *lifecycle) found(r *record.Record) {
 	running := l.running(r)
 	if l.processes.lookUp(running.ID) == nil {
-		running.Title, running.Program = freebsd.Title(running.Program.Args), freebsd.SplitTitle(running.Program)
+		running.Title = freebsd.Title(running.Program.Args)
+		running.Program = freebsd.SplitTitle(running.Program)
 		l.processes.adoptIfSelected(running, false)
 	}
 }
@@ -76,9 +77,10 @@ func (l *lifecycle) exec(r *record.Record) {
 	running := l.running(r)
 	p := l.processes.lookUp(running.ID)
 	if p == nil {
-		if p = l.processes.adoptIfSelected(running, true); p == nil {
-			return
-		}
+		p = l.processes.adoptIfSelected(running, true)
+	}
+	if p == nil {
+		return
 	}
 	l.fds.closeAtExec(p, r)
 	l.out.deliver(&event.Exec{Header: l.out.header(p, r), Program: running.Program, User: running.User, Variables: running.Variables})
@@ -95,7 +97,8 @@ func (l *lifecycle) exit(p *process, r *record.Record) {
 		status = event.Status{Signal: freebsd.SignalName(signal), OutOfMemory: p.outOfMemory}
 	}
 	parts := l.pending.of(r)
-	status.Usage, status.Waitable = parts.usage, status.Failed() && l.reportsDiscards && !parts.discarded
+	status.Usage = parts.usage
+	status.Waitable = status.Failed() && l.reportsDiscards && !parts.discarded
 	l.processes.untrack(p.id.PID)
 	l.out.deliver(&event.Exit{Header: l.out.header(p, r), Status: status})
 }

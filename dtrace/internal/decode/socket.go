@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	"encoding/binary"
 	"net/netip"
 
@@ -67,8 +68,10 @@ func (c *socketCalls) bind(p *process, r *record.Record) {
 func (c *socketCalls) listen(p *process, r *record.Record) {
 	address, bound := c.bound.Get(r.Uint64("pcb"))
 	c.bound.Remove(r.Uint64("pcb"))
+	port := c.pending.of(r).port
 	// A different port means that the entry is stale: the kernel has reused an old socket's memory.
-	if port := c.pending.of(r).port; !bound || port != 0 && port != address.IP.Port() {
+	stale := port != 0 && port != address.IP.Port()
+	if !bound || stale {
 		address = event.Address{Scope: r.Uint64("jail")}
 		switch r.Int("family") {
 		case freebsd.FamilyInet:
@@ -77,12 +80,14 @@ func (c *socketCalls) listen(p *process, r *record.Record) {
 			address.IP = netip.AddrPortFrom(netip.IPv6Unspecified(), port)
 		}
 	}
+	if !c.wanted {
+		return
+	}
 	fd, err := r.Int("fd"), errnoOf(r)
 	switch {
-	case !c.wanted:
 	case err != "":
 		c.out.deliver(&event.ListenFailed{Header: c.out.header(p, r), Address: address, Err: err})
-	case p.fds[fd].Object != socketOf(r): // or else only the backlog changes
+	case p.fds[fd].Object != socketOf(r): // a second listen changes only the backlog
 		c.fds.set(p, r, event.Descriptor{
 			FD: fd, Kind: event.Listener, End: event.Read | event.Write, CloseOnExec: r.Bool("cloexec"), Object: socketOf(r), Address: &address,
 		}, event.ByCreate)
@@ -104,11 +109,9 @@ func (c *socketCalls) dial(p *process, r *record.Record) {
 
 // dialed handles the end of the handshake, which can come before connect returns.
 func (c *socketCalls) dialed(r *record.Record) {
-	e := &event.Connected{Header: event.Header{Time: c.out.clock.now}, Socket: socketOf(r)}
+	e := &event.Connected{Header: event.Header{Time: c.out.now()}, Socket: socketOf(r)}
 	if r.Int("state") == tcpClosed {
-		if e.Err = errnoOf(r); e.Err == "" {
-			e.Err = "ECANCELED"
-		}
+		e.Err = cmp.Or(errnoOf(r), "ECANCELED")
 	}
 	c.out.deliver(e)
 }
@@ -116,8 +119,11 @@ func (c *socketCalls) dialed(r *record.Record) {
 // connect handles the return of the connect call.
 func (c *socketCalls) connect(p *process, r *record.Record) {
 	address, ok := c.address(r)
+	if !ok {
+		return
+	}
 	switch err := errnoOf(r); {
-	case !ok, err == "EINPROGRESS", err == "EINTR", err == "EALREADY", err == "EISCONN":
+	case err == "EINPROGRESS", err == "EINTR", err == "EALREADY", err == "EISCONN":
 		// None of these errors means that the connect has ended.
 	case r.Bool("dialed"):
 		c.out.deliver(&event.Connected{Header: c.out.header(p, r), Socket: socketOf(r), Err: err})

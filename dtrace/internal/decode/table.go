@@ -36,7 +36,8 @@ func (t *processTable) track(p *process) bool {
 		t.out.lose(1)
 		return false
 	}
-	p.trackedAt, t.byPID[p.id.PID] = t.out.clock.now, p
+	p.trackedAt = t.out.now()
+	t.byPID[p.id.PID] = p
 	return true
 }
 
@@ -78,7 +79,7 @@ func (t *processTable) adoptIfSelected(running event.Running, fresh bool) *proce
 func (t *processTable) adopt(running event.Running, fresh bool) *process {
 	p := t.trackRunning(&running)
 	if p != nil {
-		t.out.deliver(&event.Adopt{Header: event.Header{Time: t.out.clock.now, Process: p.id}, Running: running, Fresh: fresh})
+		t.out.deliver(&event.Adopt{Header: event.Header{Time: t.out.now(), Process: p.id}, Running: running, Fresh: fresh})
 	}
 	return p
 }
