@@ -76,7 +76,8 @@ func (p *replay) findHello() error {
 		if !bytes.HasPrefix(line, []byte(record.HelloPrefix)) {
 			continue
 		}
-		if tag, _, _ := bytes.Cut(line, []byte{'\t'}); string(tag) != record.HelloTag && string(tag) != record.HelloTagV1 {
+		tag, _, _ := bytes.Cut(line, []byte{'\t'})
+		if string(tag) != record.HelloTag && string(tag) != record.HelloTagV1 {
 			return fmt.Errorf("the recording's format is %.32q, and this kinspan reads up to %q: replay it with the kinspan that printed the script", tag, record.HelloTag)
 		}
 		if err := new(record.Record).Parse(line); err != nil {
@@ -126,7 +127,7 @@ func (p *replay) handle(e event.Event) {
 
 func (p *replay) decodeLine(line []byte) {
 	switch {
-	case bytes.HasPrefix(line, []byte("#")):
+	case bytes.HasPrefix(line, []byte("#")): // a comment
 	case bytes.HasPrefix(line, []byte(child.MessagePrefix)):
 		if count := child.LostRecords(string(line)); count > 0 {
 			p.decoder.Lose(count)

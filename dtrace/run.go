@@ -16,13 +16,14 @@ const maxRestarts = 5
 // Run implements event.Source.
 func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 	s.deliver = deliver
-	for failures := 0; ; {
+	failures := 0
+	for {
 		began := time.Now()
 		err := s.readUntilExit(ctx)
 		if time.Since(began) >= s.timing.stable {
 			failures = 0
 		}
-		for ; err != nil; err = s.start() {
+		for err != nil {
 			failures++
 			if failures > maxRestarts {
 				return fmt.Errorf("tracing has stopped after %d restarts: %w", maxRestarts, err)
@@ -34,6 +35,7 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 				s.decoder.Lose(1)
 				return nil
 			}
+			err = s.start()
 		}
 		if ctx.Err() != nil {
 			s.child.Stop()

@@ -63,7 +63,7 @@ func Open(options Options) (*Source, error) {
 	return open(host, defaultTiming, options)
 }
 
-func open(host kernel.Host, t timing, options Options) (_ *Source, err error) {
+func open(host kernel.Host, t timing, options Options) (*Source, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
@@ -85,9 +85,11 @@ func open(host kernel.Host, t timing, options Options) (_ *Source, err error) {
 	if cpus, known := host.CPUs(); known {
 		whole.BufferSize = script.BufferSize(cpus)
 	}
-	if s.script, err = s.compile(whole); err != nil {
+	text, err := s.compile(whole)
+	if err != nil {
 		return nil, err
 	}
+	s.script = text
 	if err := s.start(); err != nil {
 		return nil, err
 	}
@@ -118,11 +120,13 @@ func (s *Source) adopt(rules match.Rules) (err error) {
 		return err
 	}
 	for _, r := range rules {
-		switch {
-		case r.Kind != selector.PID:
-		case r.Value == strconv.Itoa(s.host.PID):
+		if r.Kind != selector.PID {
+			continue
+		}
+		if r.Value == strconv.Itoa(s.host.PID) {
 			return fmt.Errorf("%v: that is kinspan itself: give the agent's pid", r.Selector)
-		case !slices.ContainsFunc(s.adopted, func(p event.Running) bool { return r.Matches(p.ID.PID, p.Program) }):
+		}
+		if !slices.ContainsFunc(s.adopted, func(p event.Running) bool { return r.Matches(p.ID.PID, p.Program) }) {
 			return fmt.Errorf("%v: no such process: check the pid, or use --name to wait for the agent to start", r.Selector)
 		}
 	}

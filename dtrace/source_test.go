@@ -210,7 +210,7 @@ func TestRestarts(t *testing.T) {
 		"say processing aborted: Abort due to systemic unresponsiveness\nfail": "too busy",
 		"stall": "printed nothing",
 	} {
-		// The daemon has left its parent, so only memory can tell whose it is.
+		// The daemon has left its parent, so only the decoder's table has its agent.
 		r := newRig(t, "", "hello\nrecord fork 10 1 child=12 start=12 flags=14\n"+ending, "fail", "hello")
 		r.timing.stall, r.timing.grace = time.Second, 10*time.Millisecond
 		r.Spawn(10, 1, "agent")

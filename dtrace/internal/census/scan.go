@@ -29,14 +29,16 @@ type Scanner struct {
 func (s Scanner) Scan(traced map[event.ID]match.Agent) ([]event.Running, error) {
 	var all []kernel.Proc
 	seen := map[event.ID]bool{}
-	for round, grew := 0, true; grew && round < maxRounds; round++ {
+	for range maxRounds {
 		var err error
 		if all, err = s.Host.Processes(); err != nil {
 			return nil, err
 		}
 		all = slices.DeleteFunc(all, func(p kernel.Proc) bool { return !p.Traceable() || p.ID.PID == s.Host.PID })
 		slices.SortFunc(all, func(a, b kernel.Proc) int { return cmp.Compare(a.ID.Start, b.ID.Start) })
-		grew = s.follow(all, traced, seen)
+		if grew := s.follow(all, traced, seen); !grew {
+			break
+		}
 	}
 
 	var found []event.Running

@@ -42,6 +42,7 @@ type scan struct {
 	err       error
 	ended     time.Time
 
+	// exited has the processes that exited since the scan began, which it may still list.
 	exited map[event.ID]bool
 }
 
@@ -90,8 +91,9 @@ func (c *scan) endedBefore(tick *event.Tick) bool {
 	default:
 		return false
 	}
-	clockSetBack := time.Now().Round(0).Before(c.ended.Round(0))
-	return clockSetBack || !tick.Time.Add(tick.WallOffset).Before(c.ended.Add(record.ClockNoise))
+	clockSetBack := time.Now().Round(0).Before(c.ended.Round(0)) // Round(0) drops the monotonic reading
+	caughtUp := !tick.Time.Add(tick.WallOffset).Before(c.ended.Add(record.ClockNoise))
+	return caughtUp || clockSetBack
 }
 
 func (s *Scheduler) apply() {

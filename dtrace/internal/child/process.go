@@ -35,7 +35,8 @@ type Process struct {
 }
 
 func (p *Process) drain(output io.Reader, add func(line []byte)) {
-	for lines := record.NewLineReader(output); ; {
+	lines := record.NewLineReader(output)
+	for {
 		line, err := lines.Next()
 		if err != nil && !record.IsDamaged(err) {
 			return
@@ -68,7 +69,10 @@ func (p *Process) addMessage(line []byte) {
 	if dropMessage.MatchString(message) {
 		return
 	}
-	p.messages = append(p.messages[max(0, len(p.messages)+1-maxMessages):], message)
+	if len(p.messages) == maxMessages {
+		p.messages = p.messages[1:]
+	}
+	p.messages = append(p.messages, message)
 	if len(p.newMessages) < maxMessages {
 		p.newMessages = append(p.newMessages, message)
 	}

@@ -33,8 +33,10 @@ func Variables(environment []string, wanted map[string]bool) (variables map[stri
 
 // AddVariable adds NAME=VALUE. As with getenv, the first variable of each name wins.
 func AddVariable(variables map[string]string, entry string) map[string]string {
-	name, value, isVariable := strings.Cut(strings.Clone(entry[:min(len(entry), maxVariableSize)]), "=")
-	if _, seen := variables[name]; seen || !isVariable || len(variables) >= maxVariables {
+	entry = strings.Clone(entry[:min(len(entry), maxVariableSize)]) // a slice would keep the whole environment in memory
+	name, value, isVariable := strings.Cut(entry, "=")
+	_, seen := variables[name]
+	if seen || !isVariable || len(variables) >= maxVariables {
 		return variables
 	}
 	if variables == nil {

@@ -20,7 +20,8 @@ func SplitTitle(program event.Program) event.Program {
 	if len(program.Args) != 1 {
 		return program
 	}
-	if name, title, _ := strings.Cut(program.Args[0], ": "); strings.HasPrefix(title, "/") && !strings.Contains(name, " ") {
+	name, title, _ := strings.Cut(program.Args[0], ": ")
+	if strings.HasPrefix(title, "/") && !strings.Contains(name, " ") {
 		// The rest stays in one piece, or a secret's words could pass for sub-commands.
 		program.Args = append([]string{name}, strings.SplitN(title, " ", 2)...)
 	}

@@ -47,6 +47,7 @@ func readHead(name string, expected fs.FileInfo) []byte {
 	return head
 }
 
+// closedFolder returns the nearest folder above a file that other users may not enter.
 func closedFolder(name string) string {
 	for folder := path.Dir(name); folder != "/"; folder = path.Dir(folder) {
 		if stat, err := os.Stat(folder); err == nil && stat.Mode()&0o001 == 0 {

@@ -23,11 +23,11 @@ func (v *view) Flow(object event.Object) (flow event.Flow) {
 			if wait := v.wait(thread); wait.Kind == event.ToWrite && wait.FD == holder.FD {
 				flow.Full = true
 				flow.Written += thread.Runtime
-				direct = direct || strings.HasPrefix(thread.WaitMessage, "pipdw")
+				direct = direct || strings.HasPrefix(thread.WaitMessage, "pipdw") // the waits of a direct write
 			}
 		}
 	}
-	flow.Drained += flow.Written << 20 // clear of any buffer's size
+	flow.Drained += flow.Written << 20 // shifted, so that a change in Buffered can't cancel it out
 	// A large write bypasses the buffer. Then the only sure sign that nothing was read is that no reader has run.
 	if direct {
 		flow.Drained += readersRuntime

@@ -120,8 +120,10 @@ func (v *view) Holders(object event.Object) []event.Holder {
 
 func (v *view) Bound(address event.Address) []event.Holder {
 	return v.holdersWhere(func(_ kernel.File, d event.Descriptor) bool {
-		return d.Kind != event.FIFO && d.Address != nil &&
-			d.Address.Scope == address.Scope && d.Address.IP.Port() == address.IP.Port() && d.Address.Path == address.Path
+		if d.Kind == event.FIFO || d.Address == nil {
+			return false
+		}
+		return d.Address.Scope == address.Scope && d.Address.IP.Port() == address.IP.Port() && d.Address.Path == address.Path
 	})
 }
 
@@ -134,7 +136,10 @@ func (v *view) Writers(file event.File) []event.Holder {
 	})
 }
 
-var fileNouns = map[int]string{kernel.TypeVnode: "files", kernel.TypeSocket: "sockets", kernel.TypePipe: event.PipeEnds, kernel.TypeFIFO: event.PipeEnds, kernel.TypeKqueue: "kqueues"}
+var fileNouns = map[int]string{
+	kernel.TypeVnode: "files", kernel.TypeSocket: "sockets", kernel.TypeKqueue: "kqueues",
+	kernel.TypePipe: event.PipeEnds, kernel.TypeFIFO: event.PipeEnds,
+}
 
 func (v *view) OpenFiles(pid int) map[string]int {
 	counts := map[string]int{}

@@ -40,7 +40,8 @@ var waitSubjects = map[event.WaitKind]string{
 func (v *view) Waits(pid int) (waits []event.Wait) {
 	for _, thread := range v.threads(pid) {
 		if thread.State != kernel.StateZombie {
-			waits = append(append(waits, v.polled(thread)...), v.wait(thread))
+			waits = append(waits, v.polled(thread)...)
+			waits = append(waits, v.wait(thread))
 		}
 	}
 	return waits
@@ -56,7 +57,10 @@ func (v *view) polled(thread kernel.Proc) (waits []event.Wait) {
 		return nil
 	}
 	for _, f := range v.files(pid) {
-		if isEmptyOutput(f) && (collecting || f.NonBlocking && v.isOnlyReader(pid, f)) {
+		if !isEmptyOutput(f) {
+			continue
+		}
+		if collecting || v.madeNonBlocking(pid, f) {
 			waits = append(waits, event.Wait{Thread: thread.Thread, Kind: event.ToRead, Polled: true, FD: f.FD})
 		}
 	}
@@ -68,17 +72,20 @@ func isEmptyOutput(f kernel.File) bool {
 	return f.Type == kernel.TypePipe && f.Descriptor(0).End == event.Read && f.Buffered == 0 && f.FD > 2
 }
 
-// isOnlyReader rules out that another process made the end non-blocking, since its holders share that flag.
-func (v *view) isOnlyReader(pid int, f kernel.File) bool {
-	return !slices.ContainsFunc(v.Holders(f.Descriptor(0).Object), func(h event.Holder) bool { return h.End == event.Read && h.PID != pid })
+// madeNonBlocking reports whether this process made a read end non-blocking, as an event loop does.
+// Its holders share that flag, so there must be no other reader.
+func (v *view) madeNonBlocking(pid int, f kernel.File) bool {
+	isOtherReader := func(h event.Holder) bool { return h.End == event.Read && h.PID != pid }
+	return f.NonBlocking && !slices.ContainsFunc(v.Holders(f.Descriptor(0).Object), isOtherReader)
 }
 
 // isCollecting reports whether a process in poll or select has nothing to wait for but the
 // output of children that have exited, as in Python's communicate.
 func (v *view) isCollecting(pid int) bool {
 	children := v.Children(pid)
-	if len(children) == 0 || len(v.threads(pid)) != 1 ||
-		slices.ContainsFunc(children, func(child int) bool { return v.byPID[child].State != kernel.StateZombie }) {
+	isAlive := func(child int) bool { return v.byPID[child].State != kernel.StateZombie }
+	allExited := len(children) > 0 && !slices.ContainsFunc(children, isAlive)
+	if !allExited || len(v.threads(pid)) != 1 {
 		return false
 	}
 	for _, f := range v.files(pid) {
@@ -93,8 +100,9 @@ func (v *view) isCollecting(pid int) bool {
 // isOtherInput reports whether a descriptor other than a child's output could be the reason for a poll.
 func (v *view) isOtherInput(pid int, f kernel.File) bool {
 	switch {
-	case f.Type == kernel.TypeVnode: // a terminal is one
-		return f.Mode&event.Read != 0 && f.Path != "/dev/null" && (f.Path == "" || strings.HasPrefix(f.Path, "/dev/"))
+	case f.Type == kernel.TypeVnode:
+		mayBeTerminal := f.Path == "" || strings.HasPrefix(f.Path, "/dev/") && f.Path != "/dev/null"
+		return mayBeTerminal && f.Mode&event.Read != 0
 	case f.Type != kernel.TypePipe:
 		return true
 	case f.Descriptor(0).End == event.Read:
@@ -109,7 +117,8 @@ func (v *view) wait(thread kernel.Proc) event.Wait {
 	wait := event.Wait{Thread: thread.Thread, Kind: kind, What: waitSubjects[kind]}
 	switch {
 	case kind == event.ToRead || kind == event.ToWrite:
-		if wait.FD, known = v.blockedOn(thread, kind); !known {
+		var found bool
+		if wait.FD, found = v.blockedOn(thread, kind); !found {
 			wait.Kind, wait.What = event.ForOther, "a pipe"
 		}
 	case thread.WaitMessage == "select" || thread.WaitMessage == "kqread":
@@ -127,8 +136,12 @@ func (v *view) blockedOn(thread kernel.Proc, kind event.WaitKind) (fd int, found
 		mode = event.Write
 	}
 	for _, f := range v.files(thread.ID.PID) {
+		receiver := f.Address
+		if mode == event.Write {
+			receiver = f.Peer
+		}
 		switch {
-		case f.Type == kernel.TypePipe && (mode == event.Read && f.Address == thread.WaitChannel || mode == event.Write && f.Peer == thread.WaitChannel):
+		case f.Type == kernel.TypePipe && receiver == thread.WaitChannel:
 			return f.FD, true
 		case f.Type == kernel.TypeFIFO && f.Mode&mode != 0:
 			fd, fifos[f.Path] = f.FD, true

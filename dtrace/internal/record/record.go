@@ -68,7 +68,8 @@ func (r *Record) Parse(line []byte) error {
 	for i := range header {
 		var err error
 		value, rest, more = cutTab(rest)
-		if header[i], err = strconv.ParseInt(string(value), 10, 64); err != nil || header[i] < 0 {
+		header[i], err = strconv.ParseInt(string(value), 10, 64)
+		if err != nil || header[i] < 0 {
 			return fmt.Errorf("the %s record has a bad time, pid or thread", tag)
 		}
 	}

@@ -75,7 +75,8 @@ func offsets(step, limit int) (all []int) {
 func quote(text string) string {
 	quoted := []byte{'"'}
 	for _, b := range []byte(text) {
-		if 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || b == '-' || b == '_' || b == '.' {
+		alphanumeric := 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
+		if alphanumeric || b == '-' || b == '_' || b == '.' {
 			quoted = append(quoted, b)
 		} else {
 			quoted = fmt.Appendf(quoted, `\%03o`, b)

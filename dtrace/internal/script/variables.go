@@ -7,7 +7,11 @@ import (
 )
 
 // The script searches the end of an environment in windows of 1,000 bytes, which overlap by more than the longest name.
-const maxVariableName, windowStep, maxWindows = 63, 930, 8
+const (
+	maxVariableName = 63
+	windowStep      = 930
+	maxWindows      = 8
+)
 
 // Variable is an environment variable for the script to report.
 type Variable struct {

@@ -19,7 +19,7 @@
 	this->strings = (uint64_t)this_proc->p_args + offsetof(struct pargs, ar_args);
 {{- end}}
 
-{{/* A window is up to 1,000 bytes of an exec's environment that end so far before its end. The first variable has a NUL before it too. */}}
+{{/* A window is up to 1,000 bytes of an exec's environment. The argument is how many bytes of it follow the window. The first variable has a NUL before it too. */}}
 {{define "has window" -}}
 this->tell && self->exec_args && (uint64_t)this->image->endp - this->strings - this->size > {{.}}
 {{- end}}
@@ -30,7 +30,7 @@ this->tell && self->exec_args && (uint64_t)this->image->endp - this->strings - t
 	this->from = (uint64_t)this->image->endp - {{.}} - this->left;
 {{- end}}
 
-{{/* Sets this->tell for what may be an agent. The decoder has the last word. */}}
+{{/* Sets this->tell for what may be an agent. The decoder applies the selectors exactly. */}}
 {{define "select"}}
 {{- if .Everyone}}
 {{.Probes}}
