@@ -181,10 +181,9 @@ func (m *monitor) prepare(w *watched) *check {
 			c.hints.StoppedBy[p.ID.PID] = senderLabel(*stop)
 		}
 	}
-	c.isUndisturbed = w.last != nil && w.wanted.IsZero() && w.touched.Before(w.last.at) && len(c.pipes)+len(c.plugins)+len(c.retries) == 0
-	c.thorough = w.last != nil && slices.ContainsFunc(w.last.suspects, func(s *suspect) bool {
-		return !c.at.Before(s.confirmableAt()) && !m.e.isRepeat(s.Kind, s.cause)
-	})
+	hasCases := len(c.pipes) > 0 || len(c.plugins) > 0 || len(c.retries) > 0
+	c.isUndisturbed = w.isQuiet() && !hasCases
+	c.thorough = m.canConfirm(w)
 	return c
 }
 
@@ -211,17 +210,11 @@ func (m *monitor) record(w *watched, c *check, s *sample) {
 		return !slices.ContainsFunc(confirmed, func(found *suspect) bool { return found.key == key })
 	})
 	for _, found := range confirmed {
-		if s.thorough || m.e.isRepeat(found.Kind, found.cause) {
+		if s.thorough || m.isReported(found) {
 			m.report(w, found)
 		}
 	}
-	for _, found := range s.suspects {
-		// Only a thorough look confirms a suspect, so ask for one as soon as the suspect could be confirmed.
-		next := found.confirmableAt()
-		if !m.e.isRepeat(found.Kind, found.cause) && (!s.thorough || s.at.Before(next)) && (w.wanted.IsZero() || next.Before(w.wanted)) {
-			w.wanted = next
-		}
-	}
+	m.scheduleConfirmation(w, s)
 }
 
 func (m *monitor) report(w *watched, found *suspect) {

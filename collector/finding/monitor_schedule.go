@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kinspan/kinspan/collector/state"
@@ -18,26 +19,22 @@ const (
 	lateAfter = 2 * time.Second
 )
 
-// lookAt has p's job looked at in this tick, however recent the last look was.
-func (m *monitor) lookAt(p *state.Process) {
-	if w := m.of(p); w != nil {
-		w.wanted = m.now()
-	}
-}
-
+// Ticked starts a look at each job that is due for one.
 func (m *monitor) Ticked() {
 	for _, w := range m.jobs {
-		if !w.pending && !w.running.Load() && m.isDue(w) {
+		if !w.isBeingLookedAt() && m.isDue(w) {
 			m.look(w)
 		}
 	}
 }
 
+func (w *watched) isBeingLookedAt() bool { return w.pending || w.running.Load() }
+
 func (m *monitor) isDue(w *watched) bool {
 	switch now := m.now(); {
-	case !w.wanted.IsZero() && !now.Before(w.wanted):
+	case w.isWantedBy(now):
 		return true
-	case m.e.runner.IsIntrusive():
+	case m.e.runner.IsIntrusive(): // no routine looks
 		return false
 	case w.looked.IsZero():
 		return now.Sub(w.root.Started) >= firstLookAt
@@ -46,6 +43,45 @@ func (m *monitor) isDue(w *watched) bool {
 	}
 }
 
+// isWantedBy reports whether a look has been asked for, at or before the given time.
+func (w *watched) isWantedBy(at time.Time) bool { return !w.wanted.IsZero() && !w.wanted.After(at) }
+
+// lookAt has p's job looked at in this tick, however recent the last look was.
+func (m *monitor) lookAt(p *state.Process) {
+	if w := m.of(p); w != nil {
+		w.wanted = m.now()
+	}
+}
+
+// scheduleConfirmation asks for a look as soon as one could confirm a suspect of s.
+func (m *monitor) scheduleConfirmation(w *watched, s *sample) {
+	for _, found := range s.suspects {
+		wasConfirmed := s.thorough && found.isConfirmableAt(s.at)
+		if wasConfirmed || m.isReported(found) {
+			continue
+		}
+		if at := found.confirmableAt(); !w.isWantedBy(at) {
+			w.wanted = at
+		}
+	}
+}
+
+// canConfirm reports whether a look now could make a new finding of a suspect. Only such a look is worth making thorough.
+func (m *monitor) canConfirm(w *watched) bool {
+	return w.last != nil && slices.ContainsFunc(w.last.suspects, func(found *suspect) bool {
+		return found.isConfirmableAt(m.now()) && !m.isReported(found)
+	})
+}
+
+// isReported is true until the suspect's finding is due to be repeated.
+func (m *monitor) isReported(found *suspect) bool { return m.e.isRepeat(found.Kind, found.cause) }
+
+// isQuiet reports whether the job has had a look, and since then has neither been touched nor been wanted for another.
+func (w *watched) isQuiet() bool {
+	return w.last != nil && w.touched.Before(w.last.at) && w.wanted.IsZero()
+}
+
+// gap is the time between two routine looks.
 func (m *monitor) gap(w *watched) time.Duration {
 	least := min(max(w.looked.Sub(w.root.Started)/30, minGap), busyGap)
 	if w.group.IsAgent {

@@ -73,7 +73,9 @@ func (s *suspect) confirmableAt() time.Time {
 	return s.since.Add(s.threshold)
 }
 
+func (s *suspect) isConfirmableAt(at time.Time) bool { return !at.Before(s.confirmableAt()) }
+
 // confirmed are the suspects that have now lasted long enough, and have shown in two looks.
 func (s *sample) confirmed() []*suspect {
-	return slices.DeleteFunc(slices.Clone(s.suspects), func(found *suspect) bool { return s.at.Before(found.confirmableAt()) })
+	return slices.DeleteFunc(slices.Clone(s.suspects), func(found *suspect) bool { return !found.isConfirmableAt(s.at) })
 }
