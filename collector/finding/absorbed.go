@@ -68,7 +68,7 @@ func (r *absorbingRule) passToParent(s *pendingFailure, failed *state.Process) {
 	switch {
 	case parent == nil || parent.Ending != state.Alive:
 		r.resolve(s, false)
-	case failure.IsAgentsOwn(parent) && !isOneJob(failed):
+	case failure.IsAgentsOwn(parent) && !r.isOneJob(failed):
 		r.resolve(s, false)
 	default:
 		s.onlyIfAbsent = s.onlyIfAbsent || failure.IsAgentsOwn(parent) && !argv.IsShell(parent.Program.Image)
@@ -81,7 +81,9 @@ func (r *absorbingRule) passToParent(s *pendingFailure, failed *state.Process) {
 }
 
 // isOneJob reports whether p's agent is itself the job, as the command of `run` is.
-func isOneJob(p *state.Process) bool { return p.Node.Group == p.Agent.Process.Node.Group }
+func (r *absorbingRule) isOneJob(p *state.Process) bool {
+	return r.e.monitor.groupOf(p) == r.e.monitor.groupOf(p.Agent.Process)
+}
 
 func (r *absorbingRule) resolve(s *pendingFailure, absorbed bool) {
 	r.e.timers.stop(s.timer)

@@ -123,7 +123,7 @@ func (r *pipeHeldRule) Ticked() {
 
 // casesOf returns the suspect pipes that a job's processes read.
 func (r *pipeHeldRule) casesOf(w *watched) (all []*pipeCases) {
-	isMember := func(p *state.Process) bool { return p.Node.Group == w.group }
+	isMember := func(p *state.Process) bool { return r.e.monitor.groupOf(p) == w.group }
 	for pipe, s := range r.suspects {
 		if !slices.ContainsFunc(s.readers, isMember) {
 			continue

@@ -64,7 +64,7 @@ type Process struct {
 	// InternalPipes counts the pipes that the process made and never shared.
 	InternalPipes int
 
-	// Node is the place of the process's span, and is set by package tracing. Node.Job is the
+	// Node is the place of the process's span, which only package tracing sets. Node.Job is the
 	// job's traces, and Node.Group is the job's processes, which are checked for hangs together.
 	Node *job.Node
 	// Job is the agent's own id and name for the innermost job that this process belongs to.
