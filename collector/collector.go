@@ -81,18 +81,28 @@ func Run(ctx context.Context, source event.Source, options Options) error {
 	}
 
 	err := source.Run(ctx, c.handle)
-	// Twice, since the answer to a look can start a rule's timer, and a timer can ask for another look.
-	c.tick(c.state.Now())
-	c.runner.Wait(finalLookTimeout)
-	c.rules.Conclude()
-	c.runner.Wait(finalLookTimeout)
-	c.runner.Cancel()
-	c.rules.Conclude()
-	c.state.Stop()
-	c.spans.Stop()
-	c.flush()
+	c.shutDown()
 	log.close(c.stats())
 	return err
+}
+
+// shutDown stops the parts in the order in which they feed each other: looks, rules, the state, spans.
+func (c *collector) shutDown() {
+	// Rules start their looks at a tick, and the last events have had none.
+	c.tick(c.state.Now())
+
+	// Two rounds, since the answer to a look can start a rule's timer, and a timer can ask for another look.
+	c.runner.Wait(finalLookTimeout)
+	c.rules.Conclude()
+	c.runner.Wait(finalLookTimeout)
+	c.runner.Cancel() // a look that fails can start a timer too
+	c.rules.Conclude()
+
+	// Findings go under their processes' spans, so what still runs is ended only now.
+	c.state.Stop()
+	// No more findings can come, so no span need be held back.
+	c.spans.Stop()
+	c.flush()
 }
 
 // observers lists every observer of the state, in the order in which they hear of each change.
