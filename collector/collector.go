@@ -40,7 +40,7 @@ type collector struct {
 	export          func([]*span.Span)
 	report          func(*Stats)
 	running         func([][]*span.Span)
-	ending          <-chan chan<- []int
+	ending          <-chan PIDRequest
 	counters        *counters
 	reported        time.Time
 	wallOffset      time.Duration
@@ -159,9 +159,9 @@ func (c *collector) tick(at time.Time) {
 	c.runner.Poll()
 	c.flush()
 	select {
-	case answer := <-c.ending:
+	case request := <-c.ending:
 		c.rules.MuteAll()
-		answer <- c.pids()
+		request <- c.pids()
 	default:
 	}
 	if at.Sub(c.reported) < time.Second {

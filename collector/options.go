@@ -41,7 +41,9 @@ type Options struct {
 	// Muted findings are neither exported, logged nor counted.
 	Muted []finding.Mute
 	// Ending is for a caller that is about to end the traced processes.
-	// Each channel sent on it gets the processes' pids at the next tick, and must have room for that one value.
-	// All later findings are muted.
-	Ending <-chan chan<- []int
+	// Each request is answered at the next tick, and all later findings are muted.
+	Ending <-chan PIDRequest
 }
+
+// A PIDRequest is sent the traced processes' pids, parents first. It must have room for that one value.
+type PIDRequest = chan<- []int

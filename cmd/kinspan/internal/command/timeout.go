@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kinspan/kinspan/cmd/kinspan/internal/console"
+	"github.com/kinspan/kinspan/collector"
 )
 
 // exitTimedOut is timeout(1)'s code.
@@ -18,18 +19,18 @@ const killTimeout = 2 * time.Second
 // Timeout ends a command that runs for too long, and all that it has started.
 type Timeout struct {
 	after, killAfter time.Duration
-	ask              chan chan<- []int
+	ask              chan collector.PIDRequest
 	// untraced is closed once the collector has stopped.
 	untraced chan struct{}
 }
 
 // NewTimeout returns a Timeout that sends SIGTERM after the first duration, unless that is 0, and SIGKILL killAfter later.
 func NewTimeout(after, killAfter time.Duration) *Timeout {
-	return &Timeout{after: after, killAfter: killAfter, ask: make(chan chan<- []int), untraced: make(chan struct{})}
+	return &Timeout{after: after, killAfter: killAfter, ask: make(chan collector.PIDRequest), untraced: make(chan struct{})}
 }
 
 // Ending returns the channel for collector.Options.Ending, on which the Timeout asks for the live pids.
-func (t *Timeout) Ending() <-chan chan<- []int { return t.ask }
+func (t *Timeout) Ending() <-chan collector.PIDRequest { return t.ask }
 
 // TracingEnded says that the collector will answer no more.
 func (t *Timeout) TracingEnded() { close(t.untraced) }

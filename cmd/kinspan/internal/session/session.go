@@ -35,7 +35,7 @@ type Options struct {
 	// OneCommand traces a launched command instead, as one trace.
 	OneCommand bool
 	// Ending is passed on as collector.Options.Ending.
-	Ending <-chan chan<- []int
+	Ending <-chan collector.PIDRequest
 	// Alive, if set, is called about once a second while the collector works.
 	Alive func()
 }
