@@ -117,7 +117,7 @@ func (e *Engine) Conclude() { e.timers.flush() }
 // Sizes returns how many entries the rules' tables have. A cache never shrinks.
 func (e *Engine) Sizes() map[string]int {
 	sizes := map[string]int{"rule_pending": e.pending, "rule_cache": e.repeats.Len(), "watched_jobs": len(e.monitor.jobs)}
-	sizes["rule_entries"] = len(e.heldPipes.suspects) + len(e.plugins.starting)
+	sizes["rule_entries"] = len(e.heldPipes.candidates) + len(e.plugins.starting)
 	for _, r := range e.rules {
 		sizes["rule_entries"] += r.size()
 	}

@@ -10,15 +10,16 @@ import (
 	"github.com/kinspan/kinspan/collector/state"
 )
 
-// pipeHeldRule suspects a pipe once it has a reader and a writer has let go, in whichever order.
+// pipeHeldRule makes a pipe a candidate once it has a reader and a writer has let go, in whichever order.
 // The monitor then looks at the pipe's readers.
 type pipeHeldRule struct {
 	rule
-	suspects map[*state.Pipe]*suspicion
-	adopted  []*state.Process
+	candidates map[*state.Pipe]*candidate
+	adopted    []*state.Process
 }
 
-type suspicion struct {
+// candidate is a pipe that events say may be held. Only a look makes a suspect of it.
+type candidate struct {
 	since, due time.Time
 	// changes counts how often the pipe's holders have changed. A look can't clear a pipe that changed after the look was prepared.
 	changes int
@@ -27,7 +28,7 @@ type suspicion struct {
 }
 
 func newPipeHeld(e *Engine) *pipeHeldRule {
-	return &pipeHeldRule{rule: rule{e: e}, suspects: map[*state.Pipe]*suspicion{}}
+	return &pipeHeldRule{rule: rule{e: e}, candidates: map[*state.Pipe]*candidate{}}
 }
 
 func (r *pipeHeldRule) ProcessStarted(p *state.Process) {
@@ -40,12 +41,12 @@ func (r *pipeHeldRule) PipeReleased(h *state.Holding) {
 	pipe := h.Pipe
 	switch {
 	case pipe.Adopted:
-		r.keepSuspecting(pipe, h.Released, h.Released)
+		r.noteChange(pipe, h.Released, h.Released)
 	case !pipe.Shared || h.Process != pipe.Creator && !pipe.IsTaker(h):
 	case h.End&event.Write != 0 && !wasSpareCopy(h):
-		r.suspect(pipe, h.Released)
+		r.startClock(pipe, h.Released)
 	default:
-		r.keepSuspecting(pipe, h.Released, h.Released)
+		r.noteChange(pipe, h.Released, h.Released)
 	}
 }
 
@@ -58,14 +59,14 @@ func wasSpareCopy(h *state.Holding) bool {
 func (r *pipeHeldRule) PipeHandedToReader(h *state.Holding) {
 	pipe := h.Pipe
 	if released := pipe.LastRelease[pipe.SideOf(h.Descriptor).Other()]; !pipe.Adopted && !released.IsZero() && pipe.IsOpen() {
-		r.keepSuspecting(pipe, released, h.Gained)
+		r.noteChange(pipe, released, h.Gained)
 	}
 }
 
 // PipeSighted stands in for the release by a writer that came and went between two polls.
 func (r *pipeHeldRule) PipeSighted(h *state.Holding) {
-	if pipe := h.Pipe; pipe.Shared && (pipe.Adopted || missedItsWriter(pipe)) && r.suspects[pipe] == nil {
-		r.suspect(pipe, h.Gained)
+	if pipe := h.Pipe; pipe.Shared && (pipe.Adopted || missedItsWriter(pipe)) && r.candidates[pipe] == nil {
+		r.startClock(pipe, h.Gained)
 	}
 }
 
@@ -73,21 +74,21 @@ func missedItsWriter(pipe *state.Pipe) bool {
 	return pipe.Approximate && len(pipe.Takers[state.WriteSide].Processes) == 0
 }
 
-func (r *pipeHeldRule) PipeClosed(pipe *state.Pipe) { delete(r.suspects, pipe) }
+func (r *pipeHeldRule) PipeClosed(pipe *state.Pipe) { delete(r.candidates, pipe) }
 
-func (r *pipeHeldRule) suspect(pipe *state.Pipe, since time.Time) {
-	r.suspects[pipe] = &suspicion{since: since, due: since.Add(r.e.firstLook)}
+func (r *pipeHeldRule) startClock(pipe *state.Pipe, since time.Time) {
+	r.candidates[pipe] = &candidate{since: since, due: since.Add(r.e.firstLook)}
 }
 
-// keepSuspecting is for a change that doesn't restart the clock, since a busy parent could otherwise put a finding off for ever.
-func (r *pipeHeldRule) keepSuspecting(pipe *state.Pipe, since, changed time.Time) {
-	if s := r.suspects[pipe]; s != nil {
+// noteChange is for a change that doesn't restart the clock, since a busy parent could otherwise put a finding off for ever.
+func (r *pipeHeldRule) noteChange(pipe *state.Pipe, since, changed time.Time) {
+	if s := r.candidates[pipe]; s != nil {
 		s.changes++
 		return
 	}
-	r.suspect(pipe, since)
+	r.startClock(pipe, since)
 	if changed.After(since) {
-		r.suspects[pipe].due = changed.Add(r.e.firstLook)
+		r.candidates[pipe].due = changed.Add(r.e.firstLook)
 	}
 }
 
@@ -95,22 +96,22 @@ func (r *pipeHeldRule) Ticked() {
 	// A hang may have begun before tracing did.
 	for _, p := range r.adopted {
 		for _, h := range p.Holdings() {
-			if h.Pipe != nil && r.suspects[h.Pipe] == nil {
-				r.suspect(h.Pipe, p.Started)
-				r.suspects[h.Pipe].due = r.now().Add(min(r.e.firstLook, firstLookAt))
+			if h.Pipe != nil && r.candidates[h.Pipe] == nil {
+				r.startClock(h.Pipe, p.Started)
+				r.candidates[h.Pipe].due = r.now().Add(min(r.e.firstLook, firstLookAt))
 			}
 		}
 	}
 	r.adopted = nil
 
-	for pipe, s := range r.suspects {
+	for pipe, s := range r.candidates {
 		if r.now().Before(s.due) {
 			continue
 		}
 		s.due, s.readers = r.now().Add(r.e.nextLookIn(r.now().Sub(s.since))), nil
 		cases := r.cases(pipe, s)
 		if len(cases) == 0 {
-			delete(r.suspects, pipe)
+			delete(r.candidates, pipe)
 		} else if !r.e.runner.IsLive() {
 			r.reportUnconfirmed(pipe, cases)
 		}
@@ -121,15 +122,15 @@ func (r *pipeHeldRule) Ticked() {
 	}
 }
 
-// casesOf returns the suspect pipes that a job's processes read.
+// casesOf returns the candidate pipes that a job's processes read.
 func (r *pipeHeldRule) casesOf(w *watched) (all []*pipeCases) {
 	isMember := func(p *state.Process) bool { return r.e.monitor.groupOf(p) == w.group }
-	for pipe, s := range r.suspects {
+	for pipe, s := range r.candidates {
 		if !slices.ContainsFunc(s.readers, isMember) {
 			continue
 		}
 		cases := r.cases(pipe, s)
-		p := &pipeCases{pipe: pipe, suspicion: s, changes: s.changes, since: s.since, isShared: slices.ContainsFunc(s.readers, func(p *state.Process) bool { return !isMember(p) })}
+		p := &pipeCases{pipe: pipe, candidate: s, changes: s.changes, since: s.since, isShared: slices.ContainsFunc(s.readers, func(p *state.Process) bool { return !isMember(p) })}
 		p.cases = slices.DeleteFunc(cases, func(c heldCase) bool { return !isMember(r.e.state.Process(c.reader.PID)) })
 		p.complete = func(report *Report, held *heldPipe) bool { return r.complete(report, pipe, held) }
 		for _, side := range []state.Side{state.ReadSide, state.WriteSide} {
@@ -147,13 +148,13 @@ func (r *pipeHeldRule) casesOf(w *watched) (all []*pipeCases) {
 // checked forgets the pipes that a look has cleared.
 func (r *pipeHeldRule) checked(all []*pipeCases, look *sample) {
 	for _, p := range all {
-		if !p.mayHold && !p.isShared && !look.skipped && p.changes == p.suspicion.changes && r.suspects[p.pipe] == p.suspicion {
-			delete(r.suspects, p.pipe)
+		if !p.mayHold && !p.isShared && !look.skipped && p.changes == p.candidate.changes && r.candidates[p.pipe] == p.candidate {
+			delete(r.candidates, p.pipe)
 		}
 	}
 }
 
-func (r *pipeHeldRule) cases(pipe *state.Pipe, s *suspicion) []heldCase {
+func (r *pipeHeldRule) cases(pipe *state.Pipe, s *candidate) []heldCase {
 	cases := r.casesFor(pipe, state.ReadSide, s)
 	if pipe.Kind == event.SocketPair {
 		cases = append(cases, r.casesFor(pipe, state.WriteSide, s)...)
@@ -162,7 +163,7 @@ func (r *pipeHeldRule) cases(pipe *state.Pipe, s *suspicion) []heldCase {
 }
 
 // casesFor returns a case for each reader on one side whose intended writers have all let go.
-func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *suspicion) (cases []heldCase) {
+func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *candidate) (cases []heldCase) {
 	writing := map[*state.Process]bool{}
 	for _, h := range pipe.Holders(side.Other()) {
 		writing[h.Process] = true

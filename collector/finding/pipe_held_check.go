@@ -51,18 +51,18 @@ type heldPipe struct {
 	onWindows    bool
 }
 
-// pipeCases is a suspect pipe, and what a look makes of it.
+// pipeCases is a candidate pipe, and what a look makes of it.
 type pipeCases struct {
 	cases []heldCase
 	since time.Time
 	// holders are some of the pipe's traced holders.
 	holders []int
-	// mayHold is set by a look that could not clear the pipe of suspicion.
+	// mayHold is set by a look that could not rule the pipe out.
 	mayHold bool
 
 	// These fields are for the state's goroutine, and unset under `why`.
 	pipe      *state.Pipe
-	suspicion *suspicion
+	candidate *candidate
 	changes   int
 	// isShared is set if the pipe has a reader in another job, which this look does not judge.
 	isShared bool

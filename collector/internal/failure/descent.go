@@ -130,7 +130,7 @@ func wouldHaveMade(call *event.CallFailed, missing string) bool {
 }
 
 // outranks reports whether a process's own call says more than the child that failed.
-func (s suspect) outranks(child *failedChild) bool {
+func (s rankedCall) outranks(child *failedChild) bool {
 	switch c := child.process; {
 	case s.searched > 0: // bash searches first, and forks only to say that it found nothing
 		return c.ExecCount == 0 && c.Status.Code == codeNotFound && child.diagnosis == nil || s.Last.After(c.Ended)

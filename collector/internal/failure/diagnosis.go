@@ -74,12 +74,12 @@ func (t *Tracker) diagnose(p *state.Process, h *history) *Diagnosis {
 	case p.Status.OutOfMemory || p.Status.InLoader:
 		return diagnoseDeath(p)
 	}
-	suspects, child := h.suspects(p), h.lastFailedChild(p)
-	if len(suspects) > 0 && (child == nil || suspects[0].outranks(child)) {
-		if earlier := h.causeOf(suspects[0].CallFailed, suspects[0].Last); earlier != nil {
+	ranked, child := h.rankCalls(p), h.lastFailedChild(p)
+	if len(ranked) > 0 && (child == nil || ranked[0].outranks(child)) {
+		if earlier := h.causeOf(ranked[0].CallFailed, ranked[0].Last); earlier != nil {
 			return earlier
 		}
-		return t.diagnoseCalls(p, suspects)
+		return t.diagnoseCalls(p, ranked)
 	}
 	if run := h.lastRun(p.Ended); run != nil && (child == nil || child.diagnosis != nil && child.diagnosis.call == run.call) {
 		return diagnoseRun(p, run)
@@ -103,10 +103,10 @@ func (t *Tracker) investigate(p *state.Process, call *event.CallFailed, explain 
 	return d
 }
 
-func (t *Tracker) diagnoseCalls(p *state.Process, suspects []suspect) *Diagnosis {
+func (t *Tracker) diagnoseCalls(p *state.Process, ranked []rankedCall) *Diagnosis {
 	ending := ending(p)
-	return t.investigate(p, suspects[0].CallFailed, func(x examiner) Analysis {
-		for _, s := range suspects {
+	return t.investigate(p, ranked[0].CallFailed, func(x examiner) Analysis {
+		for _, s := range ranked {
 			if a, isStillValid := x.explain(s); isStillValid {
 				a.Explanation = fmt.Sprintf("%s after it could not %s%s%s.", ending, a.Attempt, repeats(s.Count, s.Last.Sub(s.First)), because(a.Reason))
 				return a

@@ -75,7 +75,7 @@ func (p place) String() string {
 
 // explain says what a call tried, and why it failed.
 // The analysis is no longer valid if the process has since found or made what it lacked.
-func (x examiner) explain(s suspect) (a Analysis, isStillValid bool) {
+func (x examiner) explain(s rankedCall) (a Analysis, isStillValid bool) {
 	if s.searched > 0 {
 		return x.explainSearch(s)
 	}
@@ -119,7 +119,7 @@ func isAboutDestination(e *event.CallFailed, source place) bool {
 var commandFolders = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
 
 // explainSearch is for a search of PATH by tests. The test that finds the command is not seen.
-func (x examiner) explainSearch(s suspect) (a Analysis, isStillValid bool) {
+func (x examiner) explainSearch(s rankedCall) (a Analysis, isStillValid bool) {
 	name, elsewhere := path.Base(s.Target.File.Path), ""
 	for _, folder := range commandFolders {
 		file := event.File{Path: path.Join(folder, name), Scope: s.Target.File.Scope}

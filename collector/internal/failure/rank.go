@@ -19,8 +19,8 @@ const (
 	manyOpens, longAgo = 40, 10 * time.Second
 )
 
-// A suspect is a failed call that may be why its process failed.
-type suspect struct {
+// A rankedCall is a failed call that may be why its process failed.
+type rankedCall struct {
 	*event.CallFailed
 	score int
 	// named is set if the path is in the process's arguments.
@@ -35,8 +35,8 @@ type suspect struct {
 	reader string
 }
 
-func newSuspect(p *state.Process, e *event.CallFailed) suspect {
-	s := suspect{CallFailed: e}
+func newRankedCall(p *state.Process, e *event.CallFailed) rankedCall {
+	s := rankedCall{CallFailed: e}
 	var destinationNamed bool
 	s.written, s.named = asWritten(p, e.Target)
 	s.writtenDestination, destinationNamed = asWritten(p, e.Destination)
@@ -65,28 +65,28 @@ func asWritten(p *state.Process, target event.Target) (written string, named boo
 	return target.Given, false
 }
 
-// suspects returns the calls that score enough to be blamed, best first.
-func (h *history) suspects(p *state.Process) (suspects []suspect) {
+// rankCalls returns the calls that score enough to be blamed, best first.
+func (h *history) rankCalls(p *state.Process) (ranked []rankedCall) {
 	for _, e := range h.calls {
 		if !couldEnd(p, e) {
 			continue
 		}
-		s := newSuspect(p, e)
+		s := newRankedCall(p, e)
 		s.searched, s.surelyAbsent = h.commandSearch(p, e), p.Status.Code == codeNotFound
 		if e.Err == "EPIPE" {
 			s.reader = lastReader(p, e.Target.FD)
 		}
 		s.score = h.score(p, s)
 		if s.score >= blameAt {
-			suspects = append(suspects, s)
+			ranked = append(ranked, s)
 		}
 	}
 	// A refusal says more than the ENOENT that often follows it.
-	slices.SortFunc(suspects, func(a, b suspect) int { return cmp.Or(b.weight()-a.weight(), b.Last.Compare(a.Last)) })
-	return suspects
+	slices.SortFunc(ranked, func(a, b rankedCall) int { return cmp.Or(b.weight()-a.weight(), b.Last.Compare(a.Last)) })
+	return ranked
 }
 
-func (s suspect) weight() int {
+func (s rankedCall) weight() int {
 	if isRoutineError(s.Err) || s.Intent == event.Testing {
 		return s.score
 	}
@@ -109,7 +109,7 @@ func couldEnd(p *state.Process, e *event.CallFailed) bool {
 	}
 }
 
-func (h *history) score(p *state.Process, s suspect) int {
+func (h *history) score(p *state.Process, s rankedCall) int {
 	age, forks := p.Ended.Sub(s.Last), h.forksSince(s.Last)
 	if s.searched > 0 {
 		if slices.Contains(h.found, path.Base(s.Target.File.Path)) { // in a later folder
@@ -166,21 +166,23 @@ func isScriptsOwn(p *state.Process, e *event.CallFailed) bool {
 }
 
 // wasReported reports whether the process has written enough since the call to have reported the error, or the amount is unknown.
-func (s suspect) wasReported(usage event.Usage) bool {
+func (s rankedCall) wasReported(usage event.Usage) bool {
 	const shortestComplaint = len("no such file")
 	return usage.Read == 0 || usage.Written-s.Written >= uint64(shortestComplaint)
 }
 
 // mayBeTest reports whether a call on an argument may have been only a test, as when git tests if a branch's name is a
 // file's, or a program makes sure that a folder exists. A program that simply acts on its arguments tries no other paths.
-func (h *history) mayBeTest(p *state.Process, s suspect) bool {
+func (h *history) mayBeTest(p *state.Process, s rankedCall) bool {
 	switch {
 	case !isRoutineError(s.Err):
 		return false
 	case s.Intent == event.Testing && argv.IsShell(p.Program.Image):
 		return true
 	case makesSureOfFolder(s.CallFailed) || isCleanup(s.Intent) && !path.IsAbs(s.written):
-		return slices.ContainsFunc(h.calls, func(other *event.CallFailed) bool { return other.Target.File.Path != "" && !newSuspect(p, other).named })
+		return slices.ContainsFunc(h.calls, func(other *event.CallFailed) bool {
+			return other.Target.File.Path != "" && !newRankedCall(p, other).named
+		})
 	default:
 		return false
 	}
@@ -219,7 +221,7 @@ func baseScore(e *event.CallFailed) int {
 }
 
 // isNear reports whether the process did little after the call. To report an error can take a few files, and to translate it a few more.
-func (s suspect) isNear(age time.Duration) bool {
+func (s rankedCall) isNear(age time.Duration) bool {
 	switch {
 	case age > longAgo || s.CreatedSince && isCleanup(s.Intent):
 		return false

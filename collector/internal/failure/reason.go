@@ -13,7 +13,7 @@ import (
 )
 
 // addReason adds what the errno leaves out, where that can be found.
-func (x examiner) addReason(a *Analysis, s suspect, p place) {
+func (x examiner) addReason(a *Analysis, s rankedCall, p place) {
 	switch err := s.Err; {
 	case s.Intent == event.Locking:
 		x.addLockHolder(a, p, s.Process.PID)
@@ -107,7 +107,7 @@ func (x examiner) addRunner(a *Analysis, p place) {
 	}
 }
 
-func (x examiner) addPeer(a *Analysis, s suspect) {
+func (x examiner) addPeer(a *Analysis, s rankedCall) {
 	peer, pid := s.Target.Peer, s.Target.PeerPID
 	switch {
 	case s.Err == "EACCES" || s.Err == "EPERM":

@@ -25,10 +25,10 @@ type Retry struct {
 	// Refused is false if the call only finds that a file is or isn't there, as a healthy daemon's calls may for ever.
 	Refused bool
 
-	call    *event.CallFailed
-	suspect suspect
-	who     string
-	args    redact.Mode
+	call   *event.CallFailed
+	ranked rankedCall
+	who    string
+	args   redact.Mode
 	// For a run of children, child is the program's name, and diagnosis is that of the latest child.
 	child     string
 	diagnosis *Diagnosis
@@ -63,7 +63,7 @@ func isRefusal(e *event.CallFailed) bool {
 
 func (h *history) extendRun(child *state.Process, d *Diagnosis) {
 	run := &Retry{Count: 1, First: child.Ended, Last: child.Ended, Refused: isRefusal(d.call), call: d.call, child: d.Origin.Name(), diagnosis: d}
-	run.suspect = newSuspect(d.Origin, d.call)
+	run.ranked = newRankedCall(d.Origin, d.call)
 	if i := slices.IndexFunc(h.runs, func(r *Retry) bool { return isAlike(r.call, d.call) }); i >= 0 {
 		// Children that fail side by side are not trying again.
 		earlier := h.runs[i]
@@ -143,7 +143,7 @@ func (t *Tracker) runOf(p *state.Process, run *Retry) *Retry {
 
 // RetryOf is the loop of one of p's own calls.
 func (t *Tracker) RetryOf(p *state.Process, e *event.CallFailed) *Retry {
-	return &Retry{Count: e.Count, First: e.First, Last: e.Last, Refused: isRefusal(e), call: e, suspect: newSuspect(p, e), who: label(p), args: t.state.Args()}
+	return &Retry{Count: e.Count, First: e.First, Last: e.Last, Refused: isRefusal(e), call: e, ranked: newRankedCall(p, e), who: label(p), args: t.state.Args()}
 }
 
 // onlyRepeats reports whether no other call is being retried. A loop that waits for a file tries only that.
@@ -153,7 +153,7 @@ func (h *history) onlyRepeats(e *event.CallFailed, now time.Time) bool {
 
 // Describe looks for the reason. It may run on any goroutine. The explanation is empty if the loop is over.
 func (r *Retry) Describe(view *inspect.View) Analysis {
-	a, isStillValid := newExaminer(view, r.args).explain(r.suspect)
+	a, isStillValid := newExaminer(view, r.args).explain(r.ranked)
 	if !isStillValid {
 		return Analysis{}
 	}
