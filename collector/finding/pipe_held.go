@@ -42,7 +42,7 @@ func (r *pipeHeldRule) PipeReleased(h *state.Holding) {
 	switch {
 	case pipe.Adopted:
 		r.noteChange(pipe, h.Released, h.Released)
-	case !pipe.Shared || h.Process != pipe.Creator && !pipe.IsTaker(h):
+	case !pipe.Shared || h.Process != pipe.Creator && !pipe.IsRecipient(h):
 	case h.End&event.Write != 0 && !wasSpareCopy(h):
 		r.startClock(pipe, h.Released)
 	default:
@@ -53,7 +53,7 @@ func (r *pipeHeldRule) PipeReleased(h *state.Holding) {
 // wasSpareCopy is true of an end that a child merely inherited and the creator still has, such as the reader's half of a socket pair.
 func wasSpareCopy(h *state.Holding) bool {
 	pipe, side := h.Pipe, h.Pipe.SideOf(h.Descriptor)
-	return !pipe.Takers[side].Deliberate && pipe.IsHeldBy(pipe.Creator, side)
+	return !pipe.Recipients(side).Deliberate && pipe.IsHeldBy(pipe.Creator, side)
 }
 
 func (r *pipeHeldRule) PipeHandedToReader(h *state.Holding) {
@@ -71,7 +71,7 @@ func (r *pipeHeldRule) PipeSighted(h *state.Holding) {
 }
 
 func missedItsWriter(pipe *state.Pipe) bool {
-	return pipe.Approximate && len(pipe.Takers[state.WriteSide].Processes) == 0
+	return pipe.Approximate && len(pipe.Recipients(state.WriteSide).Processes) == 0
 }
 
 func (r *pipeHeldRule) PipeClosed(pipe *state.Pipe) { delete(r.candidates, pipe) }
@@ -200,24 +200,24 @@ func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *candidate)
 // intendedWriters returns the processes whose output the reader expects, or nil if that can't be told.
 func intendedWriters(pipe *state.Pipe, reader *state.Holding, creatorCanWrite bool) []*state.Process {
 	side := pipe.SideOf(reader.Descriptor)
-	takers := pipe.Takers[side.Other()]
+	recipients := pipe.Recipients(side.Other())
 	switch {
-	case takers.More:
+	case recipients.More:
 		return nil
-	case pipe.Kind == event.FIFO && reader.Process != pipe.Creator && !takers.Deliberate:
+	case pipe.Kind == event.FIFO && reader.Process != pipe.Creator && !recipients.Deliberate:
 		return []*state.Process{pipe.Creator}
-	case takers.Deliberate:
+	case recipients.Deliberate:
 		// A process that was given both ends shares a queue or, like a fork server, only passes them on.
-		return slices.DeleteFunc(slices.Clone(takers.Processes), func(p *state.Process) bool {
-			return pipe.Kind == event.Pipe && pipe.Takers[side].Deliberate && slices.Contains(pipe.Takers[side].Processes, p)
+		return slices.DeleteFunc(slices.Clone(recipients.Processes), func(p *state.Process) bool {
+			return pipe.Kind == event.Pipe && pipe.Recipients(side).Deliberate && slices.Contains(pipe.Recipients(side).Processes, p)
 		})
 	case reader.Process == pipe.Creator:
 		// A creator that keeps a write end and gives none away on purpose has a queue, or a pipe to wake itself.
 		if creatorCanWrite {
 			return nil
 		}
-		return takers.Processes
-	case reader.FD == 0 && pipe.Takers[side].Deliberate:
+		return recipients.Processes
+	case reader.FD == 0 && pipe.Recipients(side).Deliberate:
 		return []*state.Process{pipe.Creator}
 	default:
 		return nil
@@ -231,7 +231,7 @@ func historyOf(pipe *state.Pipe, writeSide state.Side, intended []*state.Process
 			h.formerWriters = append(h.formerWriters, p.ID.PID)
 		}
 	}
-	h.side, h.deliberate = writeSide, pipe.Takers[writeSide].Deliberate
+	h.side, h.deliberate = writeSide, pipe.Recipients(writeSide).Deliberate
 	for _, holder := range pipe.Holders(writeSide) {
 		h.traced[holder.Process.ID.PID] = true
 	}

@@ -16,3 +16,13 @@ func (p *Pipe) Objects() []event.Object {
 	}
 	return []event.Object{p.Object, p.peer}
 }
+
+// Takers is Recipients.
+//
+// Deprecated: Use Recipients.
+type Takers = Recipients
+
+// IsTaker is IsRecipient.
+//
+// Deprecated: Use IsRecipient.
+func (p *Pipe) IsTaker(h *Holding) bool { return p.IsRecipient(h) }

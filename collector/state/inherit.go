@@ -55,8 +55,8 @@ func (set holders) areSeveral() bool {
 // omitHolder notes that a holder of one side goes unrecorded, so that no rule assumes that the known holders are the only ones.
 func (p *Pipe) omitHolder(side Side) {
 	p.Truncated, p.omitted[side], p.LastHolder[side] = true, true, nil
-	if takers := &p.Takers[side]; !takers.Deliberate {
-		takers.More = true
+	if recipients := p.Recipients(side); !recipients.Deliberate {
+		recipients.More = true
 	}
 }
 

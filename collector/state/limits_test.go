@@ -47,7 +47,7 @@ func TestAnOmittedHolderLeavesNoClaimOnWhoHeldThePipe(t *testing.T) {
 	f.fork(3)
 	f.Apply(&event.Exit{Header: f.at(2)})
 	pipe := f.Pipe(writeEnd(999).Object)
-	if takers := pipe.Takers[WriteSide]; !pipe.Truncated || !takers.More || len(takers.Processes) != 1 || pipe.LastHolder[WriteSide] != nil {
+	if recipients := pipe.Recipients(WriteSide); !pipe.Truncated || !recipients.More || len(recipients.Processes) != 1 || pipe.LastHolder[WriteSide] != nil {
 		t.Errorf("%+v", pipe)
 	}
 	if output := f.Pipe(writeEnd(1).Object); output.Truncated || !output.IsHeldBy(f.Process(3), WriteSide) {

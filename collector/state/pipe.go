@@ -36,8 +36,10 @@ type Pipe struct {
 	Shared         bool
 	Opened, Closed time.Time
 
-	// Takers are the processes that each side was handed to.
-	Takers [2]Takers
+	// Takers holds each side's Recipients.
+	//
+	// Deprecated: Use Recipients.
+	Takers [2]Recipients
 	// LastHolder is the process that last let go of each side, if that is known, and LastRelease is when.
 	LastHolder  [2]*Process
 	LastRelease [2]time.Time
@@ -93,8 +95,8 @@ func (s *State) recordGain(h *Holding) {
 		return
 	}
 	pipe.Shared = true
-	pipe.Takers[pipe.SideOf(h.Descriptor)].consider(h, pipe.Creator)
-	if h.End&event.Read != 0 && pipe.IsTaker(h) {
+	pipe.Recipients(pipe.SideOf(h.Descriptor)).consider(h, pipe.Creator)
+	if h.End&event.Read != 0 && pipe.IsRecipient(h) {
 		s.notify(func(o Observer) { o.PipeHandedToReader(h) })
 	}
 }
@@ -153,7 +155,7 @@ func (s *State) recordRelease(h *Holding) {
 	pipe.record(Transfer{Time: h.Released, PID: h.Process.ID.PID, FD: h.FD, End: h.End, How: h.releasedBy, Release: true})
 	// A creator that lets go of a side which it handed on was never that side's user.
 	side := pipe.SideOf(h.Descriptor)
-	if (h.Process != pipe.Creator || !pipe.Takers[side].Deliberate) && !h.Released.Before(pipe.LastRelease[side]) {
+	if (h.Process != pipe.Creator || !pipe.Recipients(side).Deliberate) && !h.Released.Before(pipe.LastRelease[side]) {
 		pipe.LastRelease[side] = h.Released
 		if !pipe.omitted[side] {
 			pipe.LastHolder[side] = h.Process

@@ -60,8 +60,8 @@ func (ps *pipeSpans) nodeOf(pipe *state.Pipe) *job.Node {
 	}
 	owner := pipe.Creator
 	if ps.place.isLongLived(owner, pipe.Opened) && !pipe.Adopted {
-		if taker := firstTaker(pipe); taker != nil {
-			owner = taker
+		if recipient := firstRecipient(pipe); recipient != nil {
+			owner = recipient
 		}
 	}
 	switch {
@@ -75,15 +75,16 @@ func (ps *pipeSpans) nodeOf(pipe *state.Pipe) *job.Node {
 	return pipe.Node
 }
 
-func firstTaker(pipe *state.Pipe) (first *state.Process) {
-	deliberate := pipe.Takers[state.ReadSide].Deliberate || pipe.Takers[state.WriteSide].Deliberate
-	for _, takers := range pipe.Takers {
-		if len(takers.Processes) == 0 || takers.Deliberate != deliberate {
+func firstRecipient(pipe *state.Pipe) (first *state.Process) {
+	deliberate := pipe.Recipients(state.ReadSide).Deliberate || pipe.Recipients(state.WriteSide).Deliberate
+	for _, side := range [...]state.Side{state.ReadSide, state.WriteSide} {
+		recipients := pipe.Recipients(side)
+		if len(recipients.Processes) == 0 || recipients.Deliberate != deliberate {
 			continue
 		}
-		taker := takers.Processes[0]
-		if (deliberate || taker.Started.Sub(pipe.Opened) < handedWithin) && (first == nil || taker.Started.Before(first.Started)) {
-			first = taker
+		recipient := recipients.Processes[0]
+		if (deliberate || recipient.Started.Sub(pipe.Opened) < handedWithin) && (first == nil || recipient.Started.Before(first.Started)) {
+			first = recipient
 		}
 	}
 	return first
@@ -142,10 +143,10 @@ func nameUsers(pipe *state.Pipe, arrow string) string {
 
 // userOf is the process that one side was meant for.
 func userOf(pipe *state.Pipe, side state.Side) *state.Process {
-	takers := pipe.Takers[side]
+	recipients := pipe.Recipients(side)
 	// A child that only inherited this side was not meant to use it, if it took the other side.
-	if len(takers.Processes) == 0 || !takers.Deliberate && pipe.Takers[side.Other()].Deliberate {
+	if len(recipients.Processes) == 0 || !recipients.Deliberate && pipe.Recipients(side.Other()).Deliberate {
 		return pipe.Creator
 	}
-	return takers.Processes[0]
+	return recipients.Processes[0]
 }
