@@ -8,6 +8,7 @@ import (
 
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/inspect"
+	"github.com/kinspan/kinspan/collector/internal/prose"
 	"github.com/kinspan/kinspan/collector/state"
 )
 
@@ -83,7 +84,7 @@ func exhausted(p *state.Process, e *event.OutOfFDs, counts map[string]int, cause
 		}
 	}
 	if len(commonest) > 0 {
-		f.Message += " It holds " + inspect.List(commonest) + "."
+		f.Message += " It holds " + prose.JoinAnd(commonest) + "."
 	}
 	return f
 }

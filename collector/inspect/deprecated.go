@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/internal/prose"
 	"github.com/kinspan/kinspan/collector/internal/wait"
 	"github.com/kinspan/kinspan/collector/redact"
 )
@@ -102,6 +103,11 @@ func (v *View) FullAmong(objects []event.Object) map[event.Object]event.Flow {
 	}
 	return full
 }
+
+// List joins words as a sentence does: "a, b and c".
+//
+// Deprecated: Findings and explanations have it already.
+func List(words []string) string { return prose.JoinAnd(words) }
 
 // What follows is now the wait graph's.
 

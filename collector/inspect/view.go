@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/kinspan/kinspan/collector/event"
-	"github.com/kinspan/kinspan/collector/internal/prose"
 	"github.com/kinspan/kinspan/collector/internal/wait"
 	"github.com/kinspan/kinspan/collector/redact"
 	"github.com/kinspan/kinspan/collector/state"
@@ -79,9 +78,6 @@ func (v *View) IsAlive(id event.ID) bool {
 	live := v.Process(id.PID)
 	return live != nil && live.ID == id && live.State != event.Zombie
 }
-
-// List joins words as a sentence does: "a, b and c".
-func List(words []string) string { return prose.List(words) }
 
 // Focus returns a view for one job, if the OS supports focused views: see event.Focuser.
 func (v *View) Focus(pids []int, thorough bool) *View {

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// List joins words as a sentence does: "a, b and c".
-func List(words []string) string {
+// JoinAnd joins words as a sentence does: "a, b and c".
+func JoinAnd(words []string) string {
 	if last := len(words) - 1; last > 0 {
 		return strings.Join(words[:last], ", ") + " and " + words[last]
 	}
@@ -24,7 +24,7 @@ func Some[T any](items []T, limit int, name func(T) string) string {
 	if more := len(items) - len(words); more > 0 {
 		words = append(words, fmt.Sprintf("%d more", more))
 	}
-	return List(words)
+	return JoinAnd(words)
 }
 
 // Descriptor is "fd 5" or, as Windows' own tools spell it, "handle 0x1a4".
