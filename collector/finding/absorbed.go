@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kinspan/kinspan/collector/argv"
 	"github.com/kinspan/kinspan/collector/internal/failure"
 	"github.com/kinspan/kinspan/collector/state"
 )
@@ -31,11 +30,10 @@ type pendingFailure struct {
 	// started and succeeded count the children that the ancestor has started since then.
 	started, succeeded int
 	decided, absorbed  bool
-	// onlyIfAbsent is set once the failure has reached a command of `run` that is not a shell.
-	// Such a command absorbs only a missing helper.
-	onlyIfAbsent bool
-	timer        *timer
-	then         func()
+	// onlyIfMissingHelper is set once the failure has reached an ancestor that absorbs nothing else.
+	onlyIfMissingHelper bool
+	timer               *timer
+	then                func()
 }
 
 func newAbsorbingRule(base rule) absorbingRule {
@@ -71,10 +69,10 @@ func (r *absorbingRule) passToParent(s *pendingFailure, failed *state.Process) {
 	case failure.IsAgentsOwn(parent) && !r.isOneJob(failed):
 		r.resolve(s, false)
 	default:
-		s.onlyIfAbsent = s.onlyIfAbsent || failure.IsAgentsOwn(parent) && !argv.IsShell(parent.Program.Image)
+		s.onlyIfMissingHelper = s.onlyIfMissingHelper || failure.AbsorbsOnlyMissingHelper(parent)
 		s.above, s.since, s.started, s.succeeded = parent, r.now(), 0, 0
 		r.waiting[parent] = append(r.waiting[parent], s)
-		if s.onlyIfAbsent && s.then != nil {
+		if s.onlyIfMissingHelper && s.then != nil {
 			s.then()
 		}
 	}
@@ -98,10 +96,9 @@ func (s *pendingFailure) decide(absorbed bool) {
 }
 
 // unlessAbsorbed calls report once it is known that the failure stands.
-// isAbsent says that the failure was a missing helper program.
-func (s *pendingFailure) unlessAbsorbed(isAbsent bool, report func()) {
+func (s *pendingFailure) unlessAbsorbed(isMissingHelper bool, report func()) {
 	s.then = func() {
-		if s.onlyIfAbsent && !isAbsent || s.decided && !s.absorbed {
+		if s.onlyIfMissingHelper && !isMissingHelper || s.decided && !s.absorbed {
 			s.then = nil
 			report()
 		}

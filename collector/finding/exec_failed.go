@@ -60,7 +60,7 @@ func (r *execFailedRule) ProcessEnded(p *state.Process) {
 				}})
 			}
 		}
-		outcome.unlessAbsorbed(a.NotFound, func() {
+		outcome.unlessAbsorbed(a.IsMissingHelper, func() {
 			if again == nil {
 				report()
 			} else {

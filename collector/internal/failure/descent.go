@@ -36,6 +36,12 @@ func IsAgentsOwn(p *state.Process) bool {
 	return true
 }
 
+// AbsorbsOnlyMissingHelper reports whether p's success excuses no failure below it but one that IsMissingHelper.
+// That is so of an agent's own process, unless it is a shell, whose script may ignore any failure.
+func AbsorbsOnlyMissingHelper(p *state.Process) bool {
+	return IsAgentsOwn(p) && !argv.IsShell(p.Program.Image)
+}
+
 // runsSameAs allows for a program that was started through a link, and starts itself by its true path.
 func runsSameAs(p, other *state.Process) bool {
 	return p.Program.Path == other.Program.Path || p.Program.Path == other.Program.Image

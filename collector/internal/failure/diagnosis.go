@@ -18,8 +18,8 @@ type Analysis struct {
 	Culprit int
 	// Exhausted names the file system or the limit that has run out, if one has.
 	Exhausted string
-	// NotFound is set for a program that simply doesn't exist.
-	NotFound bool
+	// IsMissingHelper is set for a program that simply doesn't exist.
+	IsMissingHelper bool
 }
 
 // Diagnosis is why a process failed. Its analysis may still wait for a look at the host.

@@ -132,7 +132,7 @@ func (x examiner) explainSearch(s rankedCall) (a Analysis, isStillValid bool) {
 		return Analysis{}, false
 	}
 	a.Failure = state.Failure{Call: s.Call, Err: "ENOENT"}
-	a.Attempt, a.Reason, a.NotFound = "find a command (ENOENT)", "it is in no folder of PATH", true
+	a.Attempt, a.Reason, a.IsMissingHelper = "find a command (ENOENT)", "it is in no folder of PATH", true
 	if x.args != redact.None {
 		a.Resource = withoutSecrets(name)
 		a.Attempt = fmt.Sprintf("find the command %s (ENOENT)", shorten(a.Resource))

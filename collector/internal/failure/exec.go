@@ -63,7 +63,7 @@ func (x examiner) explainTries(tried []*event.ExecFailed, as event.Credentials) 
 	return Analysis{
 		Failure: state.Failure{Call: "execve", Err: failed.Err, Resource: what},
 		Attempt: fmt.Sprintf("execute %s (%s)", what, failed.Err), Reason: reason.text, Advice: reason.advice,
-		Culprit: reason.culprit, NotFound: reason.absent && !mayBeGone,
+		Culprit: reason.culprit, IsMissingHelper: reason.absent && !mayBeGone,
 	}
 }
 
