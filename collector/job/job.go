@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// Long is the age from which a job gets snapshots, and counts as trouble unless it is a service.
+const Long = 30 * time.Second
+
 // Job is the spans that descend from one root.
 type Job struct {
 	Number int64

@@ -33,7 +33,7 @@ type heldJob struct {
 // markLongJobs counts a job that has run for long as trouble, unless it is a service.
 func markLongJobs(s *state.State, isService func(*state.Process) bool) {
 	for p := range s.Processes() {
-		if j := p.Node.Job; !j.Trouble && s.Now().Sub(j.Started) >= longJob {
+		if j := p.Node.Job; !j.Trouble && s.Now().Sub(j.Started) >= job.Long {
 			// A job whose first process has gone is not slow: it has only left a daemon behind.
 			j.Trouble = p.Node.IsRoot && !isService(p)
 			j.Routine = !j.Trouble

@@ -12,7 +12,7 @@ import (
 
 const (
 	maxRunning = 1000
-	// While a job's processes stay the same, its preview is renewed every youngPreviewGap or, from the age of longJob, every oldPreviewGap.
+	// While a job's processes stay the same, its preview is renewed every youngPreviewGap or, from the age of job.Long, every oldPreviewGap.
 	youngPreviewGap, oldPreviewGap = 2 * time.Second, 20 * time.Second
 )
 
@@ -60,7 +60,7 @@ func (pv *previews) running(wallOffset time.Duration) (jobs [][]*span.Span) {
 
 func (pv *previews) keyOf(g *job.Group, members oldestMembers) previewKey {
 	now, gap := pv.state.Now(), youngPreviewGap
-	if now.Sub(g.Started) >= longJob {
+	if now.Sub(g.Started) >= job.Long {
 		gap = oldPreviewGap
 	}
 	key := previewKey{period: now.Truncate(gap)}

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// A job gets its first snapshot at this age, and another each time that its age doubles,
+	// A job gets its first snapshot at the age of job.Long, and another each time that its age doubles,
 	// but often enough for a search of the last hour to find one.
-	longJob, longestSnapshotGap = 30 * time.Second, 30 * time.Minute
+	longestSnapshotGap = 30 * time.Minute
 	// maxSnapshotDepth bounds the ancestors that are shown above one process.
 	maxSnapshotDepth = 200
 )
@@ -54,10 +54,10 @@ type snapshot struct {
 func (sn *snapshots) ofLongJobs(skip func(*state.Process) bool) {
 	now := sn.state.Now()
 	isDue := func(g *job.Group) bool {
-		return now.Sub(g.Started) >= max(longJob, g.SnapshotAt+min(g.SnapshotAt, longestSnapshotGap))
+		return now.Sub(g.Started) >= max(job.Long, g.SnapshotAt+min(g.SnapshotAt, longestSnapshotGap))
 	}
 	for g, members := range membersOf(sn.state, isDue) {
-		g.SnapshotAt = now.Sub(g.Started).Truncate(longJob)
+		g.SnapshotAt = now.Sub(g.Started).Truncate(job.Long)
 		if !skip(members[0]) {
 			sn.take(&snapshot{subject: members[0], members: members, job: historyJob(members[0])})
 		}
