@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -103,6 +104,37 @@ func TestWhichFailureAJobsRootGets(t *testing.T) {
 				s.pass(time.Second)
 			})
 			same(t, "resource", s.process(t, 200).Attributes.Text(span.FailureResource), c.want)
+		})
+	}
+}
+
+func TestAServerHasExitedOnlyIfALookSaysSo(t *testing.T) {
+	for name, c := range map[string]struct {
+		server      int
+		isRecording bool
+		want        string
+	}{
+		"running":     {server: 300, want: "its server, server (300), had closed the connection"},
+		"gone":        {server: 301, want: "its server, process 301, has exited"},
+		"a recording": {server: 300, isRecording: true, want: "its server, process 300, had closed the connection"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := perform(t, func(s *stage) {
+				s.spawn(agent, 300, "/bin/server")
+				s.spawn(agent, 200, "/bin/client")
+				s.failCall(200, "", "ECONNRESET", func(e *event.CallFailed) {
+					e.Intent, e.Target.Peer, e.Target.PeerPID = event.Writing, event.Address{Path: "/run/server.sock"}, c.server
+				})
+				s.exit(200, 1)
+				s.pass(time.Second)
+			}, func(o *Options) {
+				if c.isRecording {
+					o.Inspector = nil
+				}
+			})
+			if got := s.process(t, 200).Attributes.Text(span.Explanation); !strings.Contains(got, c.want) {
+				t.Errorf("%q lacks %q", got, c.want)
+			}
 		})
 	}
 }

@@ -14,7 +14,8 @@ type Inspector interface {
 
 // View is one look at the host. It reads only what it is asked for, may block,
 // and gives the same answer when asked again. What has gone, or can't be known
-// on this OS, comes back empty.
+// on this OS, comes back empty, so an empty answer alone proves nothing. The exception
+// is Process, which every OS answers, and only a bare EmptyView does not.
 type View interface {
 	// Process returns nil if there is no such process. A zombie still counts as a process.
 	Process(pid int) *Live

@@ -73,6 +73,31 @@ func (v *View) Rename(names map[int]string) {
 // Image is a live process's program, redacted.
 func (v *View) Image(live *event.Live) *state.Image { return state.NewImage(live.Program, v.args) }
 
+// Presence is what a look can tell of whether a process still runs.
+type Presence uint8
+
+const (
+	// Unknown means that there is no OS to ask, as for a recording, or that it has failed to answer.
+	Unknown Presence = iota
+	// Exited covers a zombie too.
+	Exited
+	// Running covers a sleeping or a stopped process too.
+	Running
+)
+
+// Presence tells a process that has gone from one that can't be seen. Process returns nil for both.
+func (v *View) Presence(pid int) Presence {
+	_, seesNothing := v.View.(event.EmptyView)
+	switch live := v.Process(pid); {
+	case live != nil && live.State != event.Zombie:
+		return Running
+	case live == nil && (seesNothing || v.Err() != nil):
+		return Unknown
+	default:
+		return Exited
+	}
+}
+
 // IsAlive reports whether the process with that exact id exists and has not exited.
 func (v *View) IsAlive(id event.ID) bool {
 	live := v.Process(id.PID)

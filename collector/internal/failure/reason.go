@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/inspect"
 )
 
 // addReason adds what the errno leaves out, where that can be found.
@@ -87,10 +88,10 @@ func (x examiner) addLockFile(a *Analysis, p place) {
 		return
 	}
 	pid := x.paths.PIDIn(p.File)
-	switch live := x.view.Process(pid); {
-	case pid == 0:
+	switch presence := x.view.Presence(pid); {
+	case pid == 0 || presence == inspect.Unknown:
 		a.Reason = fmt.Sprintf("%s made it at %s", p.deepest().Owner, p.deepest().Modified.UTC().Format("2006-01-02 15:04:05 UTC"))
-	case live == nil || live.State == event.Zombie:
+	case presence == inspect.Exited:
 		a.Reason = fmt.Sprintf("it names process %d, which has exited", pid)
 	default:
 		a.Culprit, a.Reason = pid, fmt.Sprintf("it names %s, which is running", x.view.Label(pid))
@@ -121,11 +122,10 @@ func (x examiner) addPeer(a *Analysis, s rankedCall) {
 	case !isPeerError(s.Err):
 	case pid == 0 || peer.Path == "": // a socket pair's peer is whoever made it
 		a.Reason = "the other end had closed it"
-	default:
+	case x.view.Presence(pid) == inspect.Exited:
 		a.Culprit, a.Reason = pid, fmt.Sprintf("its server, process %d, has exited", pid)
-		if live := x.view.Process(pid); live != nil && live.State != event.Zombie {
-			a.Reason = fmt.Sprintf("its server, %s, had closed the connection", x.view.Label(pid))
-		}
+	default:
+		a.Culprit, a.Reason = pid, fmt.Sprintf("its server, %s, had closed the connection", x.view.Label(pid))
 	}
 }
 
