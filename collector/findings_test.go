@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/finding"
 	"github.com/kinspan/kinspan/collector/span"
@@ -32,6 +34,9 @@ func checkFindings(t *testing.T, cases map[string]findingCase, adjust ...func(*O
 				// Any rule may name a pipe, and a pipe_ rule must. It is the first that the play made.
 				if id := a.Text(span.PipeID); id != "1" && (id != "" || strings.HasPrefix(f.Name, "pipe_")) {
 					t.Errorf("%s names pipe %q", f.Name, id)
+				}
+				if path := a.Text(semconv.FilePathKey); strings.HasPrefix(f.Name, "acl_") != (path == "/srv/log") {
+					t.Errorf("%s names the file %q", f.Name, path)
 				}
 				if message := a.Text(span.FindingMessage); !strings.Contains(message, c.words) || !f.Failed || a.Text(span.FindingAdvice) == "" {
 					t.Errorf("%q lacks %q, advice or the error status", message, c.words)

@@ -81,7 +81,7 @@ func (r *aclGrowthRule) ACLWritten(c *state.ACLChange) {
 		latest = ", " + c.Added[len(c.Added)-1].String()
 	}
 	r.report(Report{Subject: c.Writer, Finding: Finding{
-		Victim: c.Writer.ID.PID, Culprit: c.Writer.ID.PID, advice: growthAdvice.on(c.Writer.Program.Windows), cause: fmt.Sprint(c.File),
+		Victim: c.Writer.ID.PID, Culprit: c.Writer.ID.PID, advice: growthAdvice.on(c.Writer.Program.Windows), cause: fmt.Sprint(c.File), file: c.File.Path,
 		Message: fmt.Sprintf("The ACL of %s has gained %d entries and lost none; %s added the latest%s. It has %s.",
 			c.File.Path, g.gained, label(c.Writer), latest, fullness(c.ACL)),
 	}})
@@ -113,7 +113,7 @@ func judgeSize(file event.File, acl *event.ACL, user int, onWindows bool) *Findi
 		return nil
 	}
 	return &Finding{
-		Kind: aclGrowth, Victim: user, advice: growthAdvice.on(onWindows), cause: fmt.Sprint(file),
+		Kind: aclGrowth, Victim: user, advice: growthAdvice.on(onWindows), cause: fmt.Sprint(file), file: file.Path,
 		Message: fmt.Sprintf("The ACL of %s is past half of its limit. It has %s.", file.Path, fullness(acl)),
 	}
 }

@@ -140,7 +140,7 @@ func (r *aclMaskedRule) judge(batch []*state.ACLChange, disabled [][]string) {
 		}
 		told[c.Writer] = true
 		r.report(Report{Subject: c.Writer, Finding: Finding{
-			Victim: c.Writer.ID.PID, Culprit: c.Writer.ID.PID, cause: fmt.Sprint(c.File),
+			Victim: c.Writer.ID.PID, Culprit: c.Writer.ID.PID, cause: fmt.Sprint(c.File), file: c.File.Path,
 			Message: fmt.Sprintf("%s set the mode of %s to %04o, which made its ACL mask %s: %s is still listed, but grants nothing.",
 				label(c.Writer), c.File.Path, c.Mode, event.POSIXRights(c.Mode>>3), listSome(disabled[i])),
 			advice: "On a file with an ACL, chmod's group bits are the mask. Restore it with `setfacl -m m::rX`, and keep those bits in the mode, or set the ACL after the chmod.",

@@ -14,6 +14,8 @@ package finding
 import (
 	"strconv"
 
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
 )
@@ -49,6 +51,8 @@ type Finding struct {
 	stage string
 	// pipe is the number of the pipe that the finding is about, or 0.
 	pipe uint64
+	// file is the path of the file whose ACL the finding is about, or empty.
+	file string
 	// cause tells this finding from others of its kind.
 	cause string
 }
@@ -70,6 +74,9 @@ func (f *Finding) Attributes() span.Attributes {
 	}
 	if f.pipe != 0 {
 		attributes = append(attributes, span.PipeID.String(strconv.FormatUint(f.pipe, 10)))
+	}
+	if f.file != "" {
+		attributes = append(attributes, semconv.FilePath(span.Valid(f.file)))
 	}
 	return attributes
 }

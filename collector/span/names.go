@@ -133,8 +133,8 @@ const (
 	ACLBytes     attribute.Key = "kinspan.acl.bytes"     // The list's stored size.
 )
 
-// A finding span marks when a cause was found, and always has the error status.
-// One about a pipe also has that pipe's `kinspan.pipe.id`.
+// A finding span marks when a cause was found, and has the error status.
+// It may have a pipe's `kinspan.pipe.id`, or an ACL's `file.path`.
 const (
 	FindingKind    attribute.Key = "kinspan.finding.kind"        // The rule.
 	FindingID      attribute.Key = "kinspan.finding.id"          // The same for each repeat of a cause.

@@ -62,17 +62,11 @@ func resourceOf(s *span.Span) onHost[string] {
 
 // of returns the evidence for a finding, in the page's order.
 func (e evidenceIndex) of(found *span.Span) (rows []rowIndex) {
-	host, at, message := hostOf(found), instantOf(found.End), found.Attributes.Text(span.FindingMessage)
+	host, at := hostOf(found), instantOf(found.End)
 	victim := onHost[int64]{host, found.Attributes.Int(span.FindingVictim)}
 	culprit := onHost[int64]{host, found.Attributes.Int(span.FindingCulprit)}
 	failed := func(s *span.Span) bool { return s.Failed }
-	var mentioned []rowIndex
-	for _, match := range pidInMessage.FindAllStringSubmatch(message, maxEvidence) {
-		pid, _ := strconv.ParseInt(match[1], 10, 64) // one that overflows has no row
-		if index := e.processes.find(host, pid, at); index != noRow && pid != victim.id && pid != culprit.id {
-			mentioned = append(mentioned, index)
-		}
-	}
+	mentioned := e.mentionedIn(found, victim.id, culprit.id)
 
 	switch found.Attributes.Text(span.FindingKind) {
 	case "connect_mismatch":
@@ -84,14 +78,7 @@ func (e evidenceIndex) of(found *span.Span) (rows []rowIndex) {
 	case "plugin_stall":
 		rows = e.owned(culprit, span.KindListen, at, func(*span.Span) bool { return true })
 	case "acl_masked", "acl_growth":
-		named := func(s *span.Span) bool { return strings.Contains(message, span.Printable(resourceOf(s).id)) }
-		if writes := e.owned(victim, span.KindACL, at, named); len(writes) > 0 {
-			// Take the longest path, since a folder's path also matches inside its files' paths.
-			write := slices.MaxFunc(writes, func(a, b rowIndex) int { return len(resourceOf(e.sources[a]).id) - len(resourceOf(e.sources[b]).id) })
-			onFile, written := e.byResource[resourceOf(e.sources[write])], e.sources[write].Start
-			rows = append(e.latest(onFile, span.KindACL, at, named),
-				e.latest(onFile, span.KindProcess, math.MaxInt64, func(s *span.Span) bool { return s.End.After(written) })...)
-		}
+		rows = e.aclRows(victim, at, isOnFileOf(found))
 	case "zombies":
 		// The message names the oldest zombie, so any child that exited before it was reaped.
 		var since instant
@@ -105,6 +92,40 @@ func (e evidenceIndex) of(found *span.Span) (rows []rowIndex) {
 	rows = append(rows, mentioned...)
 	slices.Sort(rows)
 	return slices.Compact(rows)
+}
+
+// mentionedIn returns the processes that a finding's message names, in its order. No attribute lists them.
+func (e evidenceIndex) mentionedIn(found *span.Span, except ...int64) (rows []rowIndex) {
+	for _, match := range pidInMessage.FindAllStringSubmatch(found.Attributes.Text(span.FindingMessage), maxEvidence) {
+		pid, _ := strconv.ParseInt(match[1], 10, 64) // one that overflows has no row
+		if index := e.processes.find(hostOf(found), pid, instantOf(found.End)); index != noRow && !slices.Contains(except, pid) {
+			rows = append(rows, index)
+		}
+	}
+	return rows
+}
+
+// isOnFileOf returns a test of whether a span is about a finding's file.
+func isOnFileOf(found *span.Span) func(*span.Span) bool {
+	if path := found.Attributes.Text(semconv.FilePathKey); path != "" {
+		return func(s *span.Span) bool { return resourceOf(s).id == path }
+	}
+	// Earlier releases have the path only in the message.
+	message := found.Attributes.Text(span.FindingMessage)
+	return func(s *span.Span) bool { return strings.Contains(message, span.Printable(resourceOf(s).id)) }
+}
+
+// aclRows returns the writes to the ACL of a file that writer wrote, and the processes that the file then refused.
+func (e evidenceIndex) aclRows(writer onHost[int64], at instant, isOnFile func(*span.Span) bool) []rowIndex {
+	writes := e.owned(writer, span.KindACL, at, isOnFile)
+	if len(writes) == 0 {
+		return nil
+	}
+	// Take the longest path, since in a message a folder's path also matches inside its files' paths.
+	write := slices.MaxFunc(writes, func(a, b rowIndex) int { return len(resourceOf(e.sources[a]).id) - len(resourceOf(e.sources[b]).id) })
+	onFile, written := e.byResource[resourceOf(e.sources[write])], e.sources[write].Start
+	return append(e.latest(onFile, span.KindACL, at, isOnFile),
+		e.latest(onFile, span.KindProcess, math.MaxInt64, func(s *span.Span) bool { return s.End.After(written) })...)
 }
 
 // owned leaves out what an earlier holder of the pid did.
