@@ -82,8 +82,8 @@ func (r *pipeHeldRule) startClock(pipe *state.Pipe, since time.Time) {
 
 // noteChange is for a change that doesn't restart the clock, since a busy parent could otherwise put a finding off for ever.
 func (r *pipeHeldRule) noteChange(pipe *state.Pipe, since, changed time.Time) {
-	if s := r.candidates[pipe]; s != nil {
-		s.changes++
+	if cand := r.candidates[pipe]; cand != nil {
+		cand.changes++
 		return
 	}
 	r.startClock(pipe, since)
@@ -104,19 +104,19 @@ func (r *pipeHeldRule) Ticked() {
 	}
 	r.adopted = nil
 
-	for pipe, s := range r.candidates {
-		if r.now().Before(s.due) {
+	for pipe, cand := range r.candidates {
+		if r.now().Before(cand.due) {
 			continue
 		}
-		s.due, s.readers = r.now().Add(r.e.nextLookIn(r.now().Sub(s.since))), nil
-		cases := r.cases(pipe, s)
+		cand.due, cand.readers = r.now().Add(r.e.nextLookIn(r.now().Sub(cand.since))), nil
+		cases := r.cases(pipe, cand)
 		if len(cases) == 0 {
 			delete(r.candidates, pipe)
 		} else if !r.e.runner.IsLive() {
 			r.reportUnconfirmed(pipe, cases)
 		}
 		for _, c := range cases {
-			s.readers = append(s.readers, r.e.state.Process(c.reader.PID))
+			cand.readers = append(cand.readers, r.e.state.Process(c.reader.PID))
 			r.e.monitor.lookAt(r.e.state.Process(c.reader.PID))
 		}
 	}
@@ -125,12 +125,12 @@ func (r *pipeHeldRule) Ticked() {
 // casesOf returns the candidate pipes that a job's processes read.
 func (r *pipeHeldRule) casesOf(w *watched) (all []*pipeCases) {
 	isMember := func(p *state.Process) bool { return r.e.monitor.groupOf(p) == w.group }
-	for pipe, s := range r.candidates {
-		if !slices.ContainsFunc(s.readers, isMember) {
+	for pipe, cand := range r.candidates {
+		if !slices.ContainsFunc(cand.readers, isMember) {
 			continue
 		}
-		cases := r.cases(pipe, s)
-		p := &pipeCases{pipe: pipe, candidate: s, changes: s.changes, since: s.since, isShared: slices.ContainsFunc(s.readers, func(p *state.Process) bool { return !isMember(p) })}
+		cases := r.cases(pipe, cand)
+		p := &pipeCases{pipe: pipe, candidate: cand, changes: cand.changes, since: cand.since, isShared: slices.ContainsFunc(cand.readers, func(p *state.Process) bool { return !isMember(p) })}
 		p.cases = slices.DeleteFunc(cases, func(c heldCase) bool { return !isMember(r.e.state.Process(c.reader.PID)) })
 		p.complete = func(report *Report, held *heldPipe) bool { return r.complete(report, pipe, held) }
 		for _, side := range []state.Side{state.ReadSide, state.WriteSide} {
@@ -154,16 +154,16 @@ func (r *pipeHeldRule) checked(all []*pipeCases, look *sample) {
 	}
 }
 
-func (r *pipeHeldRule) cases(pipe *state.Pipe, s *candidate) []heldCase {
-	cases := r.casesFor(pipe, state.ReadSide, s)
+func (r *pipeHeldRule) cases(pipe *state.Pipe, cand *candidate) []heldCase {
+	cases := r.casesFor(pipe, state.ReadSide, cand)
 	if pipe.Kind == event.SocketPair {
-		cases = append(cases, r.casesFor(pipe, state.WriteSide, s)...)
+		cases = append(cases, r.casesFor(pipe, state.WriteSide, cand)...)
 	}
 	return cases
 }
 
 // casesFor returns a case for each reader on one side whose intended writers have all let go.
-func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *candidate) (cases []heldCase) {
+func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, cand *candidate) (cases []heldCase) {
 	writing := map[*state.Process]bool{}
 	for _, h := range pipe.Holders(side.Other()) {
 		writing[h.Process] = true
@@ -190,7 +190,7 @@ func (r *pipeHeldRule) casesFor(pipe *state.Pipe, side state.Side, s *candidate)
 			if len(intended) == 0 || slices.ContainsFunc(intended, isStillWriting) {
 				continue
 			}
-			c.history = historyOf(pipe, side.Other(), intended, s.since)
+			c.history = historyOf(pipe, side.Other(), intended, cand.since)
 		}
 		cases = append(cases, c)
 	}

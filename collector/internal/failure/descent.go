@@ -136,14 +136,14 @@ func wouldHaveMade(call *event.CallFailed, missing string) bool {
 }
 
 // outranks reports whether a process's own call says more than the child that failed.
-func (s rankedCall) outranks(child *failedChild) bool {
+func (rc rankedCall) outranks(child *failedChild) bool {
 	switch c := child.process; {
-	case s.searched > 0: // bash searches first, and forks only to say that it found nothing
-		return c.ExecCount == 0 && c.Status.Code == codeNotFound && child.diagnosis == nil || s.Last.After(c.Ended)
-	case s.Intent == event.Forking:
+	case rc.searched > 0: // bash searches first, and forks only to say that it found nothing
+		return c.ExecCount == 0 && c.Status.Code == codeNotFound && child.diagnosis == nil || rc.Last.After(c.Ended)
+	case rc.Intent == event.Forking:
 		return true
 	default:
-		return s.Last.After(c.Ended) && (child.diagnosis == nil && !isCleanup(s.Intent) || !isRoutineError(s.Err) && !isPeerError(s.Err) || s.named && !isCleanup(s.Intent))
+		return rc.Last.After(c.Ended) && (child.diagnosis == nil && !isCleanup(rc.Intent) || !isRoutineError(rc.Err) && !isPeerError(rc.Err) || rc.named && !isCleanup(rc.Intent))
 	}
 }
 

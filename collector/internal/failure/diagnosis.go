@@ -106,9 +106,9 @@ func (t *Tracker) investigate(p *state.Process, call *event.CallFailed, explain 
 func (t *Tracker) diagnoseCalls(p *state.Process, ranked []rankedCall) *Diagnosis {
 	ending := ending(p)
 	return t.investigate(p, ranked[0].CallFailed, func(x examiner) Analysis {
-		for _, s := range ranked {
-			if a, isStillValid := x.explain(s); isStillValid {
-				a.Explanation = fmt.Sprintf("%s after it could not %s%s%s.", ending, a.Attempt, repeats(s.Count, s.Last.Sub(s.First)), because(a.Reason))
+		for _, rc := range ranked {
+			if a, isStillValid := x.explain(rc); isStillValid {
+				a.Explanation = fmt.Sprintf("%s after it could not %s%s%s.", ending, a.Attempt, repeats(rc.Count, rc.Last.Sub(rc.First)), because(a.Reason))
 				return a
 			}
 		}

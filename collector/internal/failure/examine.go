@@ -75,32 +75,32 @@ func (p place) String() string {
 
 // explain says what a call tried, and why it failed.
 // The analysis is no longer valid if the process has since found or made what it lacked.
-func (x examiner) explain(s rankedCall) (a Analysis, isStillValid bool) {
-	if s.searched > 0 {
-		return x.explainSearch(s)
+func (x examiner) explain(rc rankedCall) (a Analysis, isStillValid bool) {
+	if rc.searched > 0 {
+		return x.explainSearch(rc)
 	}
-	target := x.placeOf(s.Target, s.written, s.Err)
+	target := x.placeOf(rc.Target, rc.written, rc.Err)
 	subject, object := target, target.String()
-	if s.Destination.File.Path != "" {
-		destination := x.placeOf(s.Destination, s.writtenDestination, s.Err)
+	if rc.Destination.File.Path != "" {
+		destination := x.placeOf(rc.Destination, rc.writtenDestination, rc.Err)
 		object += " to " + destination.String()
-		if isAboutDestination(s.CallFailed, target) {
+		if isAboutDestination(rc.CallFailed, target) {
 			subject = destination
 		}
 	}
-	if s.Err == "ENOENT" && s.Intent != event.Administering && subject.exists() {
+	if rc.Err == "ENOENT" && rc.Intent != event.Administering && subject.exists() {
 		return Analysis{}, false
 	}
 	// Had the process been let into the folder, it would have found nothing there.
-	if s.Err == "EACCES" && !s.named && isReadOnly(s.Intent) && len(subject.steps) > 0 && !subject.exists() {
+	if rc.Err == "EACCES" && !rc.named && isReadOnly(rc.Intent) && len(subject.steps) > 0 && !subject.exists() {
 		return Analysis{}, false
 	}
-	a.Failure = state.Failure{Call: s.Call, Err: s.Err, Resource: subject.shown}
-	if s.Target.File.Path == "" {
-		a.Resource = s.Target.Peer.String()
+	a.Failure = state.Failure{Call: rc.Call, Err: rc.Err, Resource: subject.shown}
+	if rc.Target.File.Path == "" {
+		a.Resource = rc.Target.Peer.String()
 	}
-	a.Attempt = fmt.Sprintf("%s (%s)", attempt(s.CallFailed, object), s.Err)
-	x.addReason(&a, s, subject)
+	a.Attempt = fmt.Sprintf("%s (%s)", attempt(rc.CallFailed, object), rc.Err)
+	x.addReason(&a, rc, subject)
 	return a, true
 }
 
@@ -119,19 +119,19 @@ func isAboutDestination(e *event.CallFailed, source place) bool {
 var commandFolders = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
 
 // explainSearch is for a search of PATH by tests. The test that finds the command is not seen.
-func (x examiner) explainSearch(s rankedCall) (a Analysis, isStillValid bool) {
-	name, elsewhere := path.Base(s.Target.File.Path), ""
+func (x examiner) explainSearch(rc rankedCall) (a Analysis, isStillValid bool) {
+	name, elsewhere := path.Base(rc.Target.File.Path), ""
 	for _, folder := range commandFolders {
-		file := event.File{Path: path.Join(folder, name), Scope: s.Target.File.Scope}
+		file := event.File{Path: path.Join(folder, name), Scope: rc.Target.File.Scope}
 		if info := x.view.File(file); info != nil && info.Exists {
 			elsewhere = folder
 			break
 		}
 	}
-	if elsewhere != "" && !s.surelyAbsent {
+	if elsewhere != "" && !rc.surelyAbsent {
 		return Analysis{}, false
 	}
-	a.Failure = state.Failure{Call: s.Call, Err: "ENOENT"}
+	a.Failure = state.Failure{Call: rc.Call, Err: "ENOENT"}
 	a.Attempt, a.Reason, a.IsMissingHelper = "find a command (ENOENT)", "it is in no folder of PATH", true
 	if x.args != redact.None {
 		a.Resource = withoutSecrets(name)

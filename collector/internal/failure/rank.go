@@ -36,12 +36,12 @@ type rankedCall struct {
 }
 
 func newRankedCall(p *state.Process, e *event.CallFailed) rankedCall {
-	s := rankedCall{CallFailed: e}
+	rc := rankedCall{CallFailed: e}
 	var destinationNamed bool
-	s.written, s.named = asWritten(p, e.Target)
-	s.writtenDestination, destinationNamed = asWritten(p, e.Destination)
-	s.named = s.named || destinationNamed
-	return s
+	rc.written, rc.named = asWritten(p, e.Target)
+	rc.writtenDestination, destinationNamed = asWritten(p, e.Destination)
+	rc.named = rc.named || destinationNamed
+	return rc
 }
 
 // asWritten finds a path in p's arguments. A program may have joined it to a folder, or taken it apart.
@@ -71,14 +71,14 @@ func (h *history) rankCalls(p *state.Process) (ranked []rankedCall) {
 		if !couldEnd(p, e) {
 			continue
 		}
-		s := newRankedCall(p, e)
-		s.searched, s.surelyAbsent = h.commandSearch(p, e), p.Status.Code == codeNotFound
+		rc := newRankedCall(p, e)
+		rc.searched, rc.surelyAbsent = h.commandSearch(p, e), p.Status.Code == codeNotFound
 		if e.Err == "EPIPE" {
-			s.reader = lastReader(p, e.Target.FD)
+			rc.reader = lastReader(p, e.Target.FD)
 		}
-		s.score = h.score(p, s)
-		if s.score >= blameAt {
-			ranked = append(ranked, s)
+		rc.score = h.score(p, rc)
+		if rc.score >= blameAt {
+			ranked = append(ranked, rc)
 		}
 	}
 	// A refusal says more than the ENOENT that often follows it.
@@ -86,11 +86,11 @@ func (h *history) rankCalls(p *state.Process) (ranked []rankedCall) {
 	return ranked
 }
 
-func (s rankedCall) weight() int {
-	if isRoutineError(s.Err) || s.Intent == event.Testing {
-		return s.score
+func (rc rankedCall) weight() int {
+	if isRoutineError(rc.Err) || rc.Intent == event.Testing {
+		return rc.score
 	}
-	return s.score + 2
+	return rc.score + 2
 }
 
 // couldEnd reports whether a call fits the way that p ended.
@@ -109,51 +109,51 @@ func couldEnd(p *state.Process, e *event.CallFailed) bool {
 	}
 }
 
-func (h *history) score(p *state.Process, s rankedCall) int {
-	age, forks := p.Ended.Sub(s.Last), h.forksSince(s.Last)
-	if s.searched > 0 {
-		if slices.Contains(h.found, path.Base(s.Target.File.Path)) { // in a later folder
+func (h *history) score(p *state.Process, rc rankedCall) int {
+	age, forks := p.Ended.Sub(rc.Last), h.forksSince(rc.Last)
+	if rc.searched > 0 {
+		if slices.Contains(h.found, path.Base(rc.Target.File.Path)) { // in a later folder
 			return 0
 		}
-		if s.surelyAbsent && forks <= maxCleanups || forks == 0 && s.OpensSince <= 1 && h.isNewest(s.CallFailed) {
+		if rc.surelyAbsent && forks <= maxCleanups || forks == 0 && rc.OpensSince <= 1 && h.isNewest(rc.CallFailed) {
 			return blameAt + 2
 		}
 		return 0
 	}
-	if isPolling(s.CallFailed) {
+	if isPolling(rc.CallFailed) {
 		// A program that expects this error waits and tries again.
-		if s.Count <= 3 && age < 250*time.Millisecond {
+		if rc.Count <= 3 && age < 250*time.Millisecond {
 			return blameAt
 		}
 		return 0
 	}
 
-	score := baseScore(s.CallFailed)
+	score := baseScore(rc.CallFailed)
 	switch {
-	case !s.named && isScriptsOwn(p, s.CallFailed):
-	case !s.named:
-		score -= h.optionality(s.CallFailed)
-	case !h.mayBeTest(p, s):
+	case !rc.named && isScriptsOwn(p, rc.CallFailed):
+	case !rc.named:
+		score -= h.optionality(rc.CallFailed)
+	case !h.mayBeTest(p, rc):
 		score += 3
 	}
-	if isRoutineError(s.Err) && s.Intent != event.Connecting && !s.wasReported(p.Status.Usage) {
+	if isRoutineError(rc.Err) && rc.Intent != event.Connecting && !rc.wasReported(p.Status.Usage) {
 		score -= 4
 	}
-	if h.isNewest(s.CallFailed) {
+	if h.isNewest(rc.CallFailed) {
 		score++
 	}
-	if s.isNear(age) {
+	if rc.isNear(age) {
 		score += 2
 	}
-	if (s.OpensSince > manyOpens || age > longAgo) && !isRetrying(s.CallFailed, p.Ended) {
+	if (rc.OpensSince > manyOpens || age > longAgo) && !isRetrying(rc.CallFailed, p.Ended) {
 		score -= 2
 	}
 	if age > 6*longAgo {
 		score -= 2
 	}
-	if s.Intent != event.Forking {
+	if rc.Intent != event.Forking {
 		score -= forks * 2
-		if forks > 0 && isRoutineError(s.Err) {
+		if forks > 0 && isRoutineError(rc.Err) {
 			score--
 		}
 	}
@@ -166,20 +166,20 @@ func isScriptsOwn(p *state.Process, e *event.CallFailed) bool {
 }
 
 // wasReported reports whether the process has written enough since the call to have reported the error, or the amount is unknown.
-func (s rankedCall) wasReported(usage event.Usage) bool {
+func (rc rankedCall) wasReported(usage event.Usage) bool {
 	const shortestComplaint = len("no such file")
-	return usage.Read == 0 || usage.Written-s.Written >= uint64(shortestComplaint)
+	return usage.Read == 0 || usage.Written-rc.Written >= uint64(shortestComplaint)
 }
 
 // mayBeTest reports whether a call on an argument may have been only a test, as when git tests if a branch's name is a
 // file's, or a program makes sure that a folder exists. A program that simply acts on its arguments tries no other paths.
-func (h *history) mayBeTest(p *state.Process, s rankedCall) bool {
+func (h *history) mayBeTest(p *state.Process, rc rankedCall) bool {
 	switch {
-	case !isRoutineError(s.Err):
+	case !isRoutineError(rc.Err):
 		return false
-	case s.Intent == event.Testing && argv.IsShell(p.Program.Image):
+	case rc.Intent == event.Testing && argv.IsShell(p.Program.Image):
 		return true
-	case makesSureOfFolder(s.CallFailed) || isCleanup(s.Intent) && !path.IsAbs(s.written):
+	case makesSureOfFolder(rc.CallFailed) || isCleanup(rc.Intent) && !path.IsAbs(rc.written):
 		return slices.ContainsFunc(h.calls, func(other *event.CallFailed) bool {
 			return other.Target.File.Path != "" && !newRankedCall(p, other).named
 		})
@@ -221,16 +221,16 @@ func baseScore(e *event.CallFailed) int {
 }
 
 // isNear reports whether the process did little after the call. To report an error can take a few files, and to translate it a few more.
-func (s rankedCall) isNear(age time.Duration) bool {
+func (rc rankedCall) isNear(age time.Duration) bool {
 	switch {
-	case age > longAgo || s.CreatedSince && isCleanup(s.Intent):
+	case age > longAgo || rc.CreatedSince && isCleanup(rc.Intent):
 		return false
-	case s.named:
-		return s.OpensSince <= 8
-	case isCleanup(s.Intent):
-		return s.OpensSince <= 1
+	case rc.named:
+		return rc.OpensSince <= 8
+	case isCleanup(rc.Intent):
+		return rc.OpensSince <= 1
 	default:
-		return s.OpensSince <= 3
+		return rc.OpensSince <= 3
 	}
 }
 

@@ -14,24 +14,24 @@ import (
 )
 
 // addReason adds what the errno leaves out, where that can be found.
-func (x examiner) addReason(a *Analysis, s rankedCall, p place) {
-	switch err := s.Err; {
-	case s.Intent == event.Locking:
-		x.addLockHolder(a, p, s.Process.PID)
-	case s.Intent == event.Forking || err == "ENOMEM" || err == "EFBIG" || err == "EMFILE":
-		addLimit(a, s.CallFailed)
-	case isPolling(s.CallFailed):
+func (x examiner) addReason(a *Analysis, rc rankedCall, p place) {
+	switch err := rc.Err; {
+	case rc.Intent == event.Locking:
+		x.addLockHolder(a, p, rc.Process.PID)
+	case rc.Intent == event.Forking || err == "ENOMEM" || err == "EFBIG" || err == "EMFILE":
+		addLimit(a, rc.CallFailed)
+	case isPolling(rc.CallFailed):
 		a.Reason = fmt.Sprintf("fd %d is set to O_NONBLOCK, which any process that shares it can do", p.FD)
 	case p.File.Path == "" || p.Type == fs.ModeNamedPipe:
-		x.addPeer(a, s)
+		x.addPeer(a, rc)
 	case err == "EACCES" || err == "EPERM":
-		a.Reason = x.whyForbidden(p.steps, p.File.Path, s.Intent, s.As, runsAs(s.As))
+		a.Reason = x.whyForbidden(p.steps, p.File.Path, rc.Intent, rc.As, runsAs(rc.As))
 	case err == "EROFS":
 		if mount := x.mountOf(p); mount != nil && mount.ReadOnly {
 			a.Reason = mountName(mount) + " is mounted read-only (ro)"
 		}
 	case err == "ENOSPC" || err == "EDQUOT":
-		x.addFullDisk(a, s.CallFailed, p)
+		x.addFullDisk(a, rc.CallFailed, p)
 	case err == "EEXIST":
 		x.addLockFile(a, p)
 	case err == "ETXTBSY":
@@ -108,18 +108,18 @@ func (x examiner) addRunner(a *Analysis, p place) {
 	}
 }
 
-func (x examiner) addPeer(a *Analysis, s rankedCall) {
-	peer, pid := s.Target.Peer, s.Target.PeerPID
+func (x examiner) addPeer(a *Analysis, rc rankedCall) {
+	peer, pid := rc.Target.Peer, rc.Target.PeerPID
 	switch {
-	case s.Err == "EACCES" || s.Err == "EPERM":
-		a.Reason = runsAs(s.As)
-	case s.reader != "":
-		a.Reason = s.reader
-	case s.Err == "ECANCELED" || s.Err == "ETIMEDOUT":
+	case rc.Err == "EACCES" || rc.Err == "EPERM":
+		a.Reason = runsAs(rc.As)
+	case rc.reader != "":
+		a.Reason = rc.reader
+	case rc.Err == "ECANCELED" || rc.Err == "ETIMEDOUT":
 		a.Reason = "no answer came in time"
-	case s.Err == "ECONNREFUSED" && (peer.Path != "" || peer.IP.Addr().IsLoopback()):
+	case rc.Err == "ECONNREFUSED" && (peer.Path != "" || peer.IP.Addr().IsLoopback()):
 		a.Reason = "nothing was listening there"
-	case !isPeerError(s.Err):
+	case !isPeerError(rc.Err):
 	case pid == 0 || peer.Path == "": // a socket pair's peer is whoever made it
 		a.Reason = "the other end had closed it"
 	case x.view.Presence(pid) == inspect.Exited:
