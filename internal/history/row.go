@@ -49,7 +49,7 @@ func newIndexer(tx *sql.Tx) (x indexer, err error) {
 	return x, err
 }
 
-// add indexes some spans of one job. A preview marks the job as running, unless it is already over.
+// add indexes some spans of one job. A preview makes the job Running, unless it is already over.
 func (x indexer) add(number int64, spans []*span.Span, isPreview bool) error {
 	j := Job{Number: number}
 	if err := j.scan(x.get.QueryRow(number)); err != nil && !errors.Is(err, sql.ErrNoRows) {

@@ -10,31 +10,31 @@ import (
 // While the database can't be written, an empty file's name counts the unwritten spans. An empty file fits on a full disk.
 const unwrittenPrefix = fileName + ".unwritten-"
 
-// markUnwritten ignores errors, since the log and the metrics also report the failure.
-func (w *Writer) markUnwritten(isFailing bool) {
+// recordUnwritten ignores errors, since the log and the metrics also report the failure.
+func (w *Writer) recordUnwritten(isFailing bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var name string
 	if h := w.health.Load(); isFailing && h != nil {
 		name = unwrittenPrefix + strconv.FormatUint(h.unwritten(), 10)
 	}
-	if w.folder == nil || name == w.mark {
+	if w.folder == nil || name == w.unwrittenFile {
 		return
 	}
 	if name != "" {
 		_ = w.folder.WriteFile(name, nil, private.Mode)
 	}
-	if w.mark != "" {
-		_ = w.folder.Remove(w.mark)
+	if w.unwrittenFile != "" {
+		_ = w.folder.Remove(w.unwrittenFile)
 	}
-	w.mark = name
+	w.unwrittenFile = name
 }
 
-// takeOldMark logs and removes the previous collector's count of unwritten spans.
-func (w *Writer) takeOldMark() {
+// reportOldUnwritten logs and removes the previous collector's count of unwritten spans.
+func (w *Writer) reportOldUnwritten() {
 	entries, _ := w.folder.List()
 	for _, entry := range entries {
-		if count, isMark := strings.CutPrefix(entry.Name(), unwrittenPrefix); isMark && entry.Name() != w.mark {
+		if count, isCount := strings.CutPrefix(entry.Name(), unwrittenPrefix); isCount && entry.Name() != w.unwrittenFile {
 			w.log.Warn().Str("spans", count).Msg("the last collector ended while it could not write the history, which lacks these")
 			_ = w.folder.Remove(entry.Name())
 		}

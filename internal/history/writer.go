@@ -44,8 +44,8 @@ type Writer struct {
 	setAsideAt time.Time
 	// checkedAt is when an error last made the writer check the database for damage.
 	checkedAt time.Time
-	// mark is the file that counts unwritten spans, or "".
-	mark string
+	// unwrittenFile names the file that counts unwritten spans, or "".
+	unwrittenFile string
 }
 
 // Open refuses a folder that is in use, holds other files or has a newer format. A full disk is only a warning.
@@ -112,7 +112,7 @@ func (w *Writer) open() (err error) {
 		if w.folder, err = private.OpenFolder(w.path, checkContent); err != nil {
 			return err
 		}
-		w.takeOldMark()
+		w.reportOldUnwritten()
 	}
 	if w.store == nil {
 		w.written = Health{}
@@ -210,7 +210,7 @@ func (w *Writer) follow() {
 	for {
 		select {
 		case <-w.news:
-			w.markUnwritten(w.use(w.update) != nil) // the next update tries again, and Send logs the failure
+			w.recordUnwritten(w.use(w.update) != nil) // the next update tries again, and Send logs the failure
 		case <-w.stopped:
 			return
 		}
@@ -251,7 +251,7 @@ func (w *Writer) Close(context.Context) error {
 		w.SetHealth(h)
 	}
 	err := w.use(w.update)
-	w.markUnwritten(err != nil)
+	w.recordUnwritten(err != nil)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err = errors.Join(err, w.release()); err != nil {
