@@ -214,18 +214,27 @@ func (s *store) putPreviews(jobs [][]*span.Span) (err error) {
 	}
 	err = s.write(func(tx *sql.Tx) error {
 		index, err := newIndexer(tx)
-		for i := 0; i < len(jobs) && err == nil; i++ {
-			number := s.base + jobs[i][0].Job.Number
-			if err = index.add(number, jobs[i], true); err == nil {
-				err = putBatch(tx, batches[i], sql.Null[int64]{V: number, Valid: true})
+		if err != nil {
+			return err
+		}
+		for i, spans := range jobs {
+			number := s.base + spans[0].Job.Number
+			if err := index.add(number, spans, true); err != nil {
+				return err
+			}
+			if err := putBatch(tx, batches[i], sql.Null[int64]{V: number, Valid: true}); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
-	for i := 0; i < len(jobs) && err == nil; i++ {
-		s.previews[jobs[i][0].Job.Number] = jobs[i][0]
+	if err != nil {
+		return err
 	}
-	return err
+	for _, spans := range jobs {
+		s.previews[spans[0].Job.Number] = spans[0]
+	}
+	return nil
 }
 
 // dropPreviews hides a job whose end has not come yet, since it may have turned out to be an agent.
@@ -233,19 +242,25 @@ func (s *store) dropPreviews(numbers []int64) error {
 	if err := s.makeRoom(0); err != nil {
 		return err
 	}
-	err := s.write(func(tx *sql.Tx) (err error) {
-		for i := 0; i < len(numbers) && err == nil; i++ {
-			_, err = tx.Exec(`DELETE FROM job_batches WHERE job = ?1 AND batch = (SELECT number FROM batches WHERE preview_of = ?1);
+	err := s.write(func(tx *sql.Tx) error {
+		for _, number := range numbers {
+			_, err := tx.Exec(`DELETE FROM job_batches WHERE job = ?1 AND batch = (SELECT number FROM batches WHERE preview_of = ?1);
 				DELETE FROM batches WHERE preview_of = ?1;
 				UPDATE jobs SET `+statePartial+` WHERE number = ?1 AND `+stateRunning+`;
-				DELETE FROM jobs WHERE number = ?1 AND `+hasNoBatch, s.base+numbers[i])
+				DELETE FROM jobs WHERE number = ?1 AND `+hasNoBatch, s.base+number)
+			if err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
-	for i := 0; i < len(numbers) && err == nil; i++ {
-		delete(s.previews, numbers[i])
+	if err != nil {
+		return err
 	}
-	return err
+	for _, number := range numbers {
+		delete(s.previews, number)
+	}
+	return nil
 }
 
 func (s *store) setHealth(h *Health) error {
