@@ -4,10 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
-	"reflect"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -73,107 +69,6 @@ func isDiskTrouble(err error) bool {
 		hasCode(err, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_BUSY)
 }
 
-// use calls do on the store, opening it if need be. A damaged database is set aside, and do is retried on a new one.
-func (w *Writer) use(do func(*store) error) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	try := func() error {
-		if err := w.open(); err != nil {
-			return err
-		}
-		return do(w.store)
-	}
-	err := try()
-	// The check reads the whole file, and a mistake in SQL would ask for it at every write.
-	if mayBeDamage(err) && time.Since(w.checkedAt) >= time.Minute && time.Since(w.setAsideAt) >= time.Minute {
-		err = confirmDamage(filepath.Join(w.path, fileName), err)
-		w.checkedAt = time.Now()
-	}
-	// Once a minute at most, so that a faulty disk is not filled with damaged files.
-	if !isDamage(err) || time.Since(w.setAsideAt) < time.Minute {
-		return err
-	}
-	if err := w.setAside(err); err != nil {
-		return err
-	}
-	return try()
-}
-
-func (w *Writer) open() (err error) {
-	if w.store != nil {
-		areInPlace, err := w.store.checkFiles()
-		if areInPlace {
-			return err
-		}
-		w.log.Warn().Msg("a file of the history has been deleted or replaced, so it is opened again")
-		_ = w.release() // of what is gone
-	}
-	if w.folder == nil {
-		if w.folder, err = private.OpenFolder(w.path, checkContent); err != nil {
-			return err
-		}
-		w.reportOldUnwritten()
-	}
-	if w.store == nil {
-		w.written = Health{}
-		w.store, err = openStore(w.folder, w.limit)
-	}
-	return err
-}
-
-func checkContent(folder *private.Folder) error {
-	entries, err := folder.List()
-	if err != nil {
-		return err
-	}
-	var stranger string
-	var hasHistory bool
-	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case strings.HasPrefix(name, fileName) || name == private.LockName:
-			hasHistory, err = hasHistory || name != private.LockName, errors.Join(err, folder.CheckFile(name))
-		case name != "lost+found":
-			stranger = name
-		}
-	}
-	if !hasHistory && stranger != "" {
-		return fmt.Errorf("it holds other files, such as %q: give a new or empty folder", stranger)
-	}
-	return err
-}
-
-const damagedPrefix = fileName + ".damaged-"
-
-// setAside renames a damaged database and its WAL, so that they can still be recovered.
-func (w *Writer) setAside(cause error) error {
-	if w.store != nil {
-		_, w.store = w.store.db.Close(), nil
-	}
-	name := damagedPrefix + time.Now().UTC().Format("20060102T150405.000000000")
-	for _, suffix := range []string{"-shm", "-wal", ""} {
-		if err := w.folder.Rename(fileName+suffix, name+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("it is damaged, and can't be set aside: %w", err)
-		}
-	}
-	w.setAsideAt = time.Now()
-	w.log.Error().Err(cause).Str("file", filepath.Join(w.path, name)).Msg("the history was damaged: its file is set aside, and a new one begun")
-	return nil
-}
-
-// verify looks for damage in pages that writes rarely touch. It takes seconds, so it runs alongside writes.
-func (w *Writer) verify(ctx context.Context, opened *store) {
-	err := checkDatabase(ctx, opened.path, quickCheck)
-	if ctx.Err() != nil || !isDamage(err) {
-		return
-	}
-	_ = w.use(func(s *store) error { // the next Send tells of any failure
-		if s == opened {
-			return err
-		}
-		return nil
-	})
-}
-
 // Send stores spans, and returns those that it could not store for a retry.
 func (w *Writer) Send(_ context.Context, spans []*span.Span) error {
 	for len(spans) > 0 {
@@ -184,60 +79,6 @@ func (w *Writer) Send(_ context.Context, spans []*span.Span) error {
 		spans = spans[count:]
 	}
 	return nil
-}
-
-// SetRunning takes the previews of all the jobs that run now. It never blocks.
-func (w *Writer) SetRunning(jobs [][]*span.Span) {
-	w.running.Store(&jobs)
-	w.wakeUp()
-}
-
-// SetHealth takes the collector's latest status. It never blocks.
-func (w *Writer) SetHealth(h Health) {
-	h.Limit = w.limit
-	w.health.Store(&h)
-	w.wakeUp()
-}
-
-func (w *Writer) wakeUp() {
-	select {
-	case w.news <- struct{}{}:
-	default:
-	}
-}
-
-func (w *Writer) follow() {
-	for {
-		select {
-		case <-w.news:
-			w.recordUnwritten(w.use(w.update) != nil) // the next update tries again, and Send logs the failure
-		case <-w.stopped:
-			return
-		}
-	}
-}
-
-func (w *Writer) update(s *store) error {
-	if running := w.running.Load(); running != nil {
-		if err := s.setRunning(*running); err != nil {
-			return err
-		}
-	}
-	latest := w.health.Load()
-	if latest == nil {
-		return nil
-	}
-	h := *latest
-	h.Updated = w.written.Updated
-	if reflect.DeepEqual(h, w.written) && time.Since(h.Updated) < HeartbeatGap {
-		return nil
-	}
-	h.Updated = time.Now()
-	err := s.setHealth(&h)
-	if err == nil {
-		w.written = h
-	}
-	return err
 }
 
 // Close records that the collector has stopped.
@@ -258,14 +99,4 @@ func (w *Writer) Close(context.Context) error {
 		return fmt.Errorf("closing the history %s: %w", w.path, err)
 	}
 	return nil
-}
-
-func (w *Writer) release() (err error) {
-	if w.store != nil {
-		err, w.store = w.store.db.Close(), nil
-	}
-	if w.folder != nil {
-		err, w.folder = errors.Join(err, w.folder.Close()), nil
-	}
-	return err
 }
