@@ -86,7 +86,7 @@ func run(ctx context.Context, flags *runFlags, args []string) error {
 	terminal := tree.NewFinal(os.Stderr, tree.Options{Colour: tree.UseColour(os.Stderr), NoTree: flags.quiet})
 	s, err := session.Open(ctx, &flags.Settings, session.Options{
 		OutputOptions: session.OutputOptions{Log: log, OpenFile: jsonl.Create, Terminal: terminal, Page: page, PagePath: flags.html},
-		OneCommand:    true, Ending: limit.Ending(),
+		OneCommand:    true, Ending: limit.Ending(), TimedOut: limit.HasExpired,
 	})
 	if err != nil {
 		return err

@@ -34,6 +34,8 @@ type Options struct {
 	JobVariables []string
 	// Record, if set, gets every span that Take would return if all jobs were kept.
 	Record func([]*span.Span)
+	// TimedOut, if set, is asked as the command of OneTrace exits. If it says so, the job has failed whatever its status.
+	TimedOut func() bool
 }
 
 // Host supplies what spans need and events don't tell. Each done callback is called once, on the state's goroutine.
@@ -83,7 +85,7 @@ func NewBuilder(s *state.State, host Host, options Options) *Builder {
 	b.activities = &activitySpans{state: s, out: out, place: place, open: map[*state.Process]*activity{}}
 	b.waits = &waitSpans{out: out, explainer: noExplainer{}}
 	b.processes = &processSpans{
-		state: s, out: out, place: place, jobs: b.jobs, waits: b.waits,
+		state: s, out: out, place: place, jobs: b.jobs, waits: b.waits, timedOut: options.TimedOut,
 		outcomes: &outcomes{jobs: b.jobs, wrappers: map[*state.Process]commandFailure{}},
 	}
 	b.pipes = &pipeSpans{state: s, out: out, place: place, activities: b.activities}

@@ -4,7 +4,9 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 
 	"github.com/kinspan/kinspan/collector/argv"
+	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/internal/failure"
+	"github.com/kinspan/kinspan/collector/internal/wait"
 	"github.com/kinspan/kinspan/collector/job"
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
@@ -21,6 +23,7 @@ type processSpans struct {
 	jobs     *jobIdentifier
 	outcomes *outcomes
 	waits    *waitSpans
+	timedOut func() bool
 }
 
 func (ps *processSpans) started(p *state.Process) {
@@ -40,6 +43,12 @@ func (ps *processSpans) execed(p *state.Process) {
 func (ps *processSpans) ended(p *state.Process) {
 	p.Node.Job.Incomplete = p.Node.Job.Incomplete || p.Ending == state.Vanished
 	s, waits, failed := ps.spanOf(p), ps.waits.summaryOf(p), ps.outcomes.judge(p)
+	if p.Ending == state.Exited && p.IsAgent() && ps.timedOut != nil && ps.timedOut() {
+		failed = true
+		if !p.Status.Failed() { // nothing else would say why the job failed
+			waits.explanation = wait.Join(inspect.Label(p.Name(), p.ID.PID)+" timed out, and then exited 0.", firstSentence(waits.explanation))
+		}
+	}
 	if p.Ending == state.Exited && standsForJob(p) {
 		text(s, span.JobOutcome, outcomeOf(failed))
 	}

@@ -4,6 +4,7 @@ package command
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/kinspan/kinspan/cmd/kinspan/internal/console"
@@ -21,7 +22,8 @@ type Timeout struct {
 	after, killAfter time.Duration
 	ask              chan collector.PIDRequest
 	// untraced is closed once the collector has stopped.
-	untraced chan struct{}
+	untraced   chan struct{}
+	hasExpired atomic.Bool
 }
 
 // NewTimeout returns a Timeout that sends SIGTERM after the first duration, unless that is 0, and SIGKILL killAfter later.
@@ -31,6 +33,9 @@ func NewTimeout(after, killAfter time.Duration) *Timeout {
 
 // Ending returns the channel for collector.Options.Ending, on which the Timeout asks for the live pids.
 func (t *Timeout) Ending() <-chan collector.PIDRequest { return t.ask }
+
+// HasExpired reports whether the time ran out, after which kinspan exits 124 however the command ends.
+func (t *Timeout) HasExpired() bool { return t.hasExpired.Load() }
 
 // TracingEnded says that the collector will answer no more.
 func (t *Timeout) TracingEnded() { close(t.untraced) }
@@ -52,6 +57,7 @@ func (t *Timeout) Wait(child *Command, explain func(pid int)) error {
 	case <-time.After(t.after):
 	}
 
+	t.hasExpired.Store(true)
 	explain(pid)
 	living := func() []int { return t.living(pid, ended) }
 	for _, pid := range living() {

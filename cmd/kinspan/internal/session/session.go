@@ -36,6 +36,8 @@ type Options struct {
 	OneCommand bool
 	// Ending is passed on as collector.Options.Ending.
 	Ending <-chan collector.PIDRequest
+	// TimedOut is passed on as tracing.Options.TimedOut.
+	TimedOut func() bool
 	// Alive, if set, is called about once a second while the collector works.
 	Alive func()
 }
@@ -116,6 +118,7 @@ func (s *Session) collectorOptions(settings *Settings, options Options, resource
 	}
 	if options.OneCommand {
 		c.Tracing.OneTrace, c.Tracing.Parent = true, tracing.ParseTraceParent(os.Getenv(agents.TraceParent))
+		c.Tracing.TimedOut = options.TimedOut
 		c.UnloggedFindings = true // the tree shows them
 	}
 	return c
