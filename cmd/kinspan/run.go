@@ -97,6 +97,7 @@ func run(ctx context.Context, flags *runFlags, args []string) error {
 	signalled, noteSignal := context.WithCancel(ctx)
 	defer noteSignal()
 	go onEach(signalled, stops, noteSignal)
+	limit.SaveTerminal()
 	startErr := child.Launch(s.Source, stops, log)
 	running, stop := context.WithCancel(ctx)
 	ended := make(chan error, 1)

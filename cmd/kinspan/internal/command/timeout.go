@@ -24,6 +24,8 @@ type Timeout struct {
 	// untraced is closed once the collector has stopped.
 	untraced   chan struct{}
 	hasExpired atomic.Bool
+	// terminal is nil if there is nothing to restore.
+	terminal *savedTerminal
 }
 
 // NewTimeout returns a Timeout that sends SIGTERM after the first duration, unless that is 0, and SIGKILL killAfter later.
@@ -39,6 +41,13 @@ func (t *Timeout) HasExpired() bool { return t.hasExpired.Load() }
 
 // TracingEnded says that the collector will answer no more.
 func (t *Timeout) TracingEnded() { close(t.untraced) }
+
+// SaveTerminal is called before the command starts. A command that is ended at a password prompt leaves echo off.
+func (t *Timeout) SaveTerminal() {
+	if t.after != 0 {
+		t.terminal = saveTerminal()
+	}
+}
 
 // Wait waits for the command. If the time runs out, it calls explain with the command's pid before it sends any signal.
 func (t *Timeout) Wait(child *Command, explain func(pid int)) error {
@@ -58,6 +67,9 @@ func (t *Timeout) Wait(child *Command, explain func(pid int)) error {
 	}
 
 	t.hasExpired.Store(true)
+	if t.terminal != nil {
+		defer t.terminal.restore()
+	}
 	explain(pid)
 	living := func() []int { return t.living(pid, ended) }
 	for _, pid := range living() {
