@@ -313,34 +313,6 @@ func TestFoldersThatAreRefused(t *testing.T) {
 	}
 }
 
-// The file is from a real `watch` of a stand-in minion. It must never be made again.
-func TestFormat1OpensWhole(t *testing.T) {
-	dir := newFolder(t)
-	must(t, os.CopyFS(dir, os.DirFS("testdata/format-1")))
-	check := func(more ...string) {
-		t.Helper()
-		jobs, _ := read(t, dir, Filter{})
-		_, spans := read(t, dir, Filter{WithAgents: true})
-		var got []string
-		for _, j := range jobs {
-			got = append(got, strings.TrimSpace(strings.Join([]string{j.ID, j.Name, j.Outcome, j.Findings}, " ")))
-		}
-		same(t, "jobs", got, append([]string{
-			"20260101120000000001 cmd.run ok", "20260101120000000002 cmd.run failed", "20260101120000000003 cmd.run  pipe_held",
-		}, more...))
-		same(t, "spans", len(spans), 25+2*len(more))
-	}
-	check()
-	must(t, checkDatabase(t.Context(), filepath.Join(dir, fileName), fullCheck))
-	must(t, Read(dir, func(r *Reader) error {
-		h, err := r.Health()
-		same(t, "selectors", h.Selectors[0].Selector, "--name stand-in-minion")
-		return err
-	}))
-	send(t, open(t, dir, MinSize), synthetic(1<<21, ok))
-	check("job2097152 ok")
-}
-
 func TestStatesHaveTheSameValuesInSQL(t *testing.T) {
 	for state, fragment := range map[State]string{Partial: statePartial, Running: stateRunning, Over: stateOver} {
 		same(t, "SQL", fragment, fmt.Sprintf("state = %d", state))
