@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kinspan/kinspan/collector/job"
 	"github.com/kinspan/kinspan/collector/span"
 )
 
@@ -20,8 +21,6 @@ const (
 	rowSize = 300
 	// writeSize estimates the most that one write adds to the WAL besides its content: the other pages that it touches.
 	writeSize = 48 * pageSize
-	// longJob is the duration past which --keep trouble keeps a job.
-	longJob = 30 * time.Second
 )
 
 var errSlowReader = errors.New("a reader has held it open for so long that there is no room: end that reader")
@@ -142,7 +141,7 @@ const (
 // prune deletes a batch's healthy jobs, and keeps the spans of the others.
 func (s *store) prune(tx *sql.Tx, number int64, b batch) error {
 	const isHealthy = "outcome != 'failed' AND findings = '' AND NOT " + stateRunning + " AND NOT incomplete AND (" + statePartial + " OR ended - started < ?2)"
-	if _, err := tx.Exec("DELETE FROM jobs WHERE "+inBatch+" AND "+isHealthy, b.jobs, int64(longJob)); err != nil {
+	if _, err := tx.Exec("DELETE FROM jobs WHERE "+inBatch+" AND "+isHealthy, b.jobs, int64(job.Long)); err != nil {
 		return err
 	}
 	kept, err := column[int64](tx.Query("SELECT number FROM jobs WHERE "+inBatch, b.jobs))
