@@ -35,8 +35,8 @@ func (c *collector) agents() (all []AgentStats) {
 		return byAgent[a]
 	}
 	for p := range c.state.Processes() {
-		stats, group := of(p.Agent), p.Node.Group
-		if group.IsAgent || group.PID != p.ID.PID {
+		stats := of(p.Agent)
+		if p.Group.IsAgent || !p.LeadsGroup() {
 			continue
 		}
 		stats.Running++

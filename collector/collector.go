@@ -14,6 +14,7 @@ import (
 	"github.com/kinspan/kinspan/collector/finding"
 	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/internal/lookup"
+	"github.com/kinspan/kinspan/collector/internal/membership"
 	"github.com/kinspan/kinspan/collector/internal/role"
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
@@ -35,6 +36,7 @@ type collector struct {
 	runner *inspect.Runner
 	// roles is nil if the agent is a command, since the role then never moves to another process.
 	roles           *role.Tracker
+	jobs            *membership.Tracker
 	spans           *tracing.Builder
 	rules           *finding.Engine
 	export          func([]*span.Span)
@@ -59,7 +61,9 @@ func Run(ctx context.Context, source event.Source, options Options) error {
 	if !options.Tracing.OneTrace {
 		c.roles = role.New(c.state, c.runner)
 	}
-	c.spans = tracing.NewBuilder(c.state, lookup.New(c.runner), options.Tracing)
+	host := lookup.New(c.runner)
+	c.jobs = membership.New(c.state, host, membership.Options{OneJob: options.Tracing.OneTrace, Variables: options.Tracing.JobVariables})
+	c.spans = tracing.NewBuilder(c.state, host, options.Tracing)
 	log := newLogger(c.state, c.runner, options.Log)
 	hangAfter := cmp.Or(options.HangAfter, DefaultHangAfter)
 	if options.OnlyTrouble {
@@ -117,8 +121,9 @@ func (c *collector) observers(log *logger) []state.Observer {
 			c.counters,
 			// Decides which process is the agent, so it precedes every observer that asks.
 			roles,
-			// Sets each new process's Node, which the rules read. It also asks the rules
-			// what an ending process waited for, which they forget once they hear of its end.
+			// Decides which job each process is in.
+			c.jobs,
+			// Asks the rules what an ending process waited for, which they forget once they hear of its end.
 			c.spans,
 			log,
 		},
@@ -147,7 +152,8 @@ func (c *collector) handle(e event.Event) {
 	c.eventsSinceTick++
 	c.counters.Events++
 	c.state.Apply(e)
-	c.spans.Identify(e)
+	// Titles, variables and new files change no state, so no observer hears of them.
+	c.jobs.Consider(e)
 	if c.roles != nil {
 		c.roles.Consider(e)
 	}
@@ -187,6 +193,8 @@ func (c *collector) pids() (pids []int) {
 func (c *collector) flush() {
 	if spans := c.spans.Take(c.wallOffset); len(spans) > 0 {
 		c.counters.exported(spans)
-		c.export(spans)
+		if c.export != nil {
+			c.export(spans)
+		}
 	}
 }

@@ -32,7 +32,7 @@ type Options struct {
 	Log       zerolog.Logger
 	// UnloggedFindings is for a caller that prints the findings itself.
 	UnloggedFindings bool
-	// Export is given each batch of spans, on the goroutine that called Run.
+	// Export, if set, is given each batch of spans, on the goroutine that called Run.
 	Export func([]*span.Span)
 	// Report, if set, is called on the same goroutine: at the first tick, and then about once a second.
 	Report func(*Stats)

@@ -66,7 +66,7 @@ func (r *absorbingRule) passToParent(s *pendingFailure, failed *state.Process) {
 	switch {
 	case parent == nil || parent.Ending != state.Alive:
 		r.resolve(s, false)
-	case failure.IsAgentsOwn(parent) && !r.isOneJob(failed):
+	case failure.IsAgentsOwn(parent) && !isOneJob(failed):
 		r.resolve(s, false)
 	default:
 		s.onlyIfMissingHelper = s.onlyIfMissingHelper || failure.AbsorbsOnlyMissingHelper(parent)
@@ -79,9 +79,7 @@ func (r *absorbingRule) passToParent(s *pendingFailure, failed *state.Process) {
 }
 
 // isOneJob reports whether p's agent is itself the job, as the command of `run` is.
-func (r *absorbingRule) isOneJob(p *state.Process) bool {
-	return r.e.monitor.groupOf(p) == r.e.monitor.groupOf(p.Agent.Process)
-}
+func isOneJob(p *state.Process) bool { return p.Group == p.Agent.Process.Group }
 
 func (r *absorbingRule) resolve(s *pendingFailure, absorbed bool) {
 	r.e.timers.stop(s.timer)

@@ -19,8 +19,6 @@ type monitor struct {
 	state.NopObserver
 	e    *Engine
 	jobs map[*job.Group]*watched
-	// trees stand in for jobs if package tracing, which tells jobs apart, does not observe the state.
-	trees map[*state.Agent]*job.Group
 	// cost is the time that it takes to look at every job once.
 	cost time.Duration
 }
@@ -53,41 +51,29 @@ type watched struct {
 var _ state.RoleObserver = (*monitor)(nil)
 
 func newMonitor(e *Engine) *monitor {
-	return &monitor{e: e, jobs: map[*job.Group]*watched{}, trees: map[*state.Agent]*job.Group{}}
+	return &monitor{e: e, jobs: map[*job.Group]*watched{}}
 }
 
 func (m *monitor) now() time.Time { return m.e.state.Now() }
-
-// groupOf returns p's job or, if p has no Node, its agent's whole tree.
-func (m *monitor) groupOf(p *state.Process) *job.Group {
-	if p.Node == nil {
-		return m.trees[p.Agent]
-	}
-	return p.Node.Group
-}
 
 // of returns nil for a process that is not watched.
 func (m *monitor) of(p *state.Process) *watched {
 	if p == nil {
 		return nil
 	}
-	return m.jobs[m.groupOf(p)]
+	return m.jobs[p.Group]
 }
 
 func (m *monitor) ProcessStarted(p *state.Process) {
-	if !m.e.runner.IsLive() {
-		return
+	if m.e.runner.IsLive() {
+		m.watch(p)
 	}
-	if m.groupOf(p) == nil {
-		m.trees[p.Agent] = &job.Group{Started: p.Started}
-	}
-	m.watch(p)
 }
 
 func (m *monitor) watch(p *state.Process) {
 	w := m.of(p)
 	if w == nil {
-		w = &watched{group: m.groupOf(p), root: p, members: map[*state.Process]*member{}, hangs: map[string]Lasting{}}
+		w = &watched{group: p.Group, root: p, members: map[*state.Process]*member{}, hangs: map[string]Lasting{}}
 		m.jobs[w.group] = w
 	}
 	w.members[p] = nil
@@ -112,7 +98,7 @@ func (m *monitor) StartsJobs(*state.Process) {
 	var moved []*state.Process
 	for _, w := range m.jobs {
 		for p := range w.members {
-			if m.groupOf(p) != w.group {
+			if p.Group != w.group {
 				moved = append(moved, p)
 				m.unwatch(w, p)
 			}
@@ -128,7 +114,6 @@ func (m *monitor) unwatch(w *watched, p *state.Process) {
 	delete(w.members, p)
 	if len(w.members) == 0 {
 		delete(m.jobs, w.group)
-		delete(m.trees, p.Agent)
 		m.cost -= w.cost
 	}
 }

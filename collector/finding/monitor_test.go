@@ -13,7 +13,7 @@ type emptyHost struct{}
 
 func (emptyHost) Look() (event.View, error) { return event.EmptyView{}, nil }
 
-func TestWithoutTracingAnAgentsTreeIsOneJob(t *testing.T) {
+func TestWithoutMembershipAnAgentsTreeIsOneJob(t *testing.T) {
 	s, agent, child := state.New(redact.Safe), event.ID{PID: 100}, event.ID{PID: 101}
 	m := NewEngine(s, inspect.NewRunner(emptyHost{}, redact.Safe), Options{Found: func(*Report) {}}).observe().monitor
 	s.Apply(&event.Adopt{Header: event.Header{Process: agent}, Running: event.Running{ID: agent, Agent: agent}})
@@ -21,12 +21,9 @@ func TestWithoutTracingAnAgentsTreeIsOneJob(t *testing.T) {
 	if w := m.of(s.Process(child.PID)); w == nil || len(w.members) != 2 {
 		t.Errorf("the child's job is %+v, want both processes", w)
 	}
-	if s.Process(child.PID).Node != nil {
-		t.Error("the child has a Node, which only tracing may set")
-	}
 	s.Apply(&event.Exit{Header: event.Header{Process: agent}})
 	s.Apply(&event.Exit{Header: event.Header{Process: child}})
-	if len(m.jobs) != 0 || len(m.trees) != 0 {
-		t.Errorf("%d jobs and %d trees are left", len(m.jobs), len(m.trees))
+	if len(m.jobs) != 0 {
+		t.Errorf("%d jobs are left", len(m.jobs))
 	}
 }

@@ -124,7 +124,7 @@ func (r *pipeHeldRule) Ticked() {
 
 // casesOf returns the candidate pipes that a job's processes read.
 func (r *pipeHeldRule) casesOf(w *watched) (all []*pipeCases) {
-	isMember := func(p *state.Process) bool { return r.e.monitor.groupOf(p) == w.group }
+	isMember := func(p *state.Process) bool { return p.Group == w.group }
 	for pipe, cand := range r.candidates {
 		if !slices.ContainsFunc(cand.readers, isMember) {
 			continue

@@ -146,7 +146,7 @@ func (r *pluginStallRule) Ticked() {
 
 func (r *pluginStallRule) casesOf(w *watched) (cases []*pluginCase) {
 	for p, h := range r.starting {
-		if r.e.monitor.groupOf(p) != w.group || p.Parent.Ending != state.Alive {
+		if p.Group != w.group || p.Parent.Ending != state.Alive {
 			continue
 		}
 		c, stage := &pluginCase{id: p.ID, since: h.since, handshake: h}, h.stage

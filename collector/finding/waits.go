@@ -125,7 +125,7 @@ func (m *monitor) reportWait(w *watched, waiter *state.Process, run wait.Run, co
 
 // waitOf returns nil for a run that is not worth a span in this job.
 func (m *monitor) waitOf(w *watched, waiter *state.Process, run wait.Run) *Wait {
-	if run.Summary == nil || run.Edge.Kind == wait.Unknown || waiter == nil || m.groupOf(waiter) != w.group {
+	if run.Summary == nil || run.Edge.Kind == wait.Unknown || waiter == nil || waiter.Group != w.group {
 		return nil
 	}
 	start := w.unreportedSince(waiter, run)

@@ -9,7 +9,7 @@ import (
 // Group is the processes that are checked for hangs together: all of a job's
 // processes, whichever traces they are in, or an agent alone.
 type Group struct {
-	// Number is the Number of the group's first Job, if the group's first process is that Job's root.
+	// Number identifies the job in the history.
 	Number  int64
 	Started time.Time
 	IsAgent bool
@@ -33,4 +33,30 @@ type Identity struct {
 	// Success is the exit code of that process if all is well. IsService is set if the job may be meant to run for ever.
 	Success   int64
 	IsService bool
+	// IsThread is set if the job is a thread of the agent's, and that process is only one of its commands.
+	IsThread bool
+
+	awaitsName bool
+	whenNamed  []func()
+}
+
+// AwaitName notes that the job's name is being read, until SetName.
+func (id *Identity) AwaitName() { id.awaitsName = true }
+
+// SetName names the job, and makes the calls that WhenNamed has put off.
+func (id *Identity) SetName(name string) {
+	waiting := id.whenNamed
+	id.Name, id.awaitsName, id.whenNamed = name, false, nil
+	for _, do := range waiting {
+		do()
+	}
+}
+
+// WhenNamed calls do at once, unless the job's name is being read.
+func (id *Identity) WhenNamed(do func()) {
+	if id.awaitsName {
+		id.whenNamed = append(id.whenNamed, do)
+	} else {
+		do()
+	}
 }

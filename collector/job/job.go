@@ -12,6 +12,9 @@ import (
 // Long is the age from which a job gets snapshots, and counts as trouble unless it is a service.
 const Long = 30 * time.Second
 
+// LongestSpan is the age at which a span is continued in a new trace. It is checked each second, so no span reaches an hour.
+const LongestSpan = time.Hour - 10*time.Second
+
 // Job is the spans that descend from one root.
 type Job struct {
 	Number int64

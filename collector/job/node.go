@@ -14,6 +14,8 @@ import (
 type Node struct {
 	Job *Job
 	// Group is set for a process.
+	//
+	// Deprecated: Use the process's own Group.
 	Group *Group
 	// Since is when the span starts.
 	Since  time.Time

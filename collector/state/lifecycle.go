@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/job"
 )
 
 // maxEndedAncestors keeps a daemon that forks for ever from keeping all its ancestors in memory.
@@ -20,11 +21,13 @@ func (s *State) addProcess(p *Process) bool {
 	}
 	p.Started, p.childless = s.now, s.now
 	if parent := p.Parent; parent != nil {
-		p.Agent, p.Job = parent.Agent, parent.Job
+		p.Agent, p.Group, p.Job = parent.Agent, parent.Group, parent.Job
 		p.Siblings = parent.children
 		parent.children++
 		parent.forks++
 		p.forksBefore = parent.forks
+	} else {
+		p.Group = &job.Group{Started: p.Started, PID: p.ID.PID}
 	}
 	s.processes[p.ID.PID] = p
 	s.notify(func(o Observer) { o.ProcessStarted(p) })

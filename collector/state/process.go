@@ -64,12 +64,13 @@ type Process struct {
 	// InternalPipes counts the pipes that the process made and never shared.
 	InternalPipes int
 
-	// Node is the place of the process's span, which only package tracing sets. Node.Job is the
-	// job's traces, and Node.Group is the job's processes, which are checked for hangs together.
-	Node *job.Node
+	// Group is the job that the process is in. Package membership sets it, and without that an agent's tree is one job.
+	Group *job.Group
 	// Job is the agent's own id and name for the innermost job that this process belongs to.
-	// It comes from a mark on the process or on an ancestor, and is nil if there was none.
+	// Package membership sets it from a mark on the process or on an ancestor. It is nil if there was none.
 	Job *job.Identity
+	// Node is the place of the process's span among the traces. Package tracing sets it.
+	Node *job.Node
 
 	signals   map[string]Signal
 	children  int // alive
@@ -117,11 +118,14 @@ func (p *Process) OwnJob() *job.Identity {
 	if p.Job != nil && p.Job.PID == p.ID.PID {
 		return p.Job
 	}
-	if p.Node != nil && p.Node.Group != nil && p.Node.Group.Identity != nil && p.Node.Group.Identity.PID == p.ID.PID {
-		return p.Node.Group.Identity
+	if p.LeadsGroup() {
+		return p.Group.Identity
 	}
 	return nil
 }
+
+// LeadsGroup reports whether p is the first process of its Group.
+func (p *Process) LeadsGroup() bool { return p.Group != nil && p.Group.PID == p.ID.PID }
 
 // IsNamedByJob is true of a fork that has been marked as a job, and so has no better name.
 func (p *Process) IsNamedByJob() bool {

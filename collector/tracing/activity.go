@@ -3,6 +3,7 @@ package tracing
 import (
 	"time"
 
+	"github.com/kinspan/kinspan/collector/internal/membership"
 	"github.com/kinspan/kinspan/collector/job"
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
@@ -15,7 +16,6 @@ const activityPause, longestActivity = 45 * time.Second, 5 * time.Minute
 type activitySpans struct {
 	state *state.State
 	out   *outbox
-	place *placer
 	open  map[*state.Process]*activity
 }
 
@@ -27,7 +27,7 @@ type activity struct {
 
 // nodeBelow places a span of p's that has just ended, and is too small for a trace of its own.
 func (as *activitySpans) nodeBelow(p *state.Process, since time.Time) *job.Node {
-	if !as.place.isLongLived(p, since) {
+	if !membership.IsLongLived(p, since) {
 		return p.Node.Child(since)
 	}
 	a, isBusy := as.open[p]

@@ -1,8 +1,7 @@
 // Package tracing turns changes of state into spans.
 //
 // Builder passes each change to the part that makes that kind of span, such as processSpans
-// or pipeSpans. They share a placer, which chooses the trace, and an outbox, which holds what
-// has ended. Nothing here asks the OS: that is left to a Host.
+// or pipeSpans. They share an outbox, which holds what has ended. Nothing here asks the OS: that is left to a Host.
 //
 // Apart from Options, which collector.Options has, the package is kinspan's own,
 // and stays importable only for compatibility.
@@ -14,10 +13,10 @@ import (
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/finding"
 	"github.com/kinspan/kinspan/collector/internal/lookup"
+	"github.com/kinspan/kinspan/collector/internal/membership"
 	"github.com/kinspan/kinspan/collector/job"
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
-	"github.com/kinspan/kinspan/internal/agents"
 )
 
 // Options shape the traces.
@@ -41,9 +40,8 @@ type Options struct {
 // Host supplies what spans need and events don't tell. Each done callback is called once, on the state's goroutine.
 // Package lookup implements it, and describes the methods.
 type Host interface {
+	membership.Host
 	IsLive() bool
-	JobName(mark agents.Job, file event.File, done func(name string))
-	RunningJobName(mark agents.Job, pid int, done func(name string))
 	Processes(isTraced map[int]bool, names map[int]string, done func(lookup.Processes))
 }
 
@@ -57,9 +55,10 @@ type Builder struct {
 	record func([]*span.Span)
 	swept  time.Time
 
-	out   *outbox
-	place *placer
-	jobs  *jobIdentifier
+	// ownJobs is set only by New.
+	ownJobs *membership.Tracker
+
+	out *outbox
 	// troubleFilter is nil unless only trouble is kept.
 	troubleFilter *troubleFilter
 
@@ -80,19 +79,18 @@ var _ state.RoleObserver = (*Builder)(nil)
 // NewBuilder returns a Builder for s. The caller registers it as an observer.
 func NewBuilder(s *state.State, host Host, options Options) *Builder {
 	out := &outbox{state: s, resources: newResources(options)}
-	place := &placer{state: s, oneTrace: options.OneTrace, parent: options.Parent}
-	b := &Builder{state: s, host: host, record: options.Record, out: out, place: place, jobs: newJobIdentifier(s, host, options)}
-	b.activities = &activitySpans{state: s, out: out, place: place, open: map[*state.Process]*activity{}}
+	b := &Builder{state: s, host: host, record: options.Record, out: out}
+	b.activities = &activitySpans{state: s, out: out, open: map[*state.Process]*activity{}}
 	b.waits = &waitSpans{out: out, explainer: noExplainer{}}
 	b.processes = &processSpans{
-		state: s, out: out, place: place, jobs: b.jobs, waits: b.waits, timedOut: options.TimedOut,
-		outcomes: &outcomes{jobs: b.jobs, wrappers: map[*state.Process]commandFailure{}},
+		state: s, out: out, waits: b.waits, options: options,
+		outcomes: &outcomes{wrappers: map[*state.Process]commandFailure{}},
 	}
-	b.pipes = &pipeSpans{state: s, out: out, place: place, activities: b.activities}
-	b.listeners = &listenerSpans{state: s, out: out, place: place}
+	b.pipes = &pipeSpans{state: s, out: out, activities: b.activities}
+	b.listeners = &listenerSpans{state: s, out: out}
 	b.connects = &connectSpans{out: out, activities: b.activities, runs: map[connectKey]*connectRun{}}
 	b.acls = &aclSpans{state: s, out: out, activities: b.activities}
-	b.findings = &findingSpans{state: s, out: out, place: place}
+	b.findings = &findingSpans{state: s, out: out}
 	b.snapshots = &snapshots{
 		state: s, host: host, out: out,
 		processes: b.processes, pipes: b.pipes, listeners: b.listeners, waits: b.waits, findings: b.findings,
@@ -109,9 +107,6 @@ func (b *Builder) KeepOnlyTrouble(linger time.Duration) {
 	b.troubleFilter = &troubleFilter{linger: linger, jobs: map[*job.Job]*heldJob{}}
 }
 
-// Identify gives a job the id or name that an event shows. The state must have applied the event already.
-func (b *Builder) Identify(e event.Event) { b.jobs.consider(e) }
-
 // ProcessStarted implements state.Observer.
 func (b *Builder) ProcessStarted(p *state.Process) { b.processes.started(p) }
 
@@ -126,7 +121,7 @@ func (b *Builder) ProcessEnded(p *state.Process) {
 }
 
 // StartsJobs implements state.RoleObserver.
-func (b *Builder) StartsJobs(starter *state.Process) { b.place.regroup(starter) }
+func (b *Builder) StartsJobs(starter *state.Process) { detachChildren(b.state, starter) }
 
 // PipeClosed implements state.Observer.
 func (b *Builder) PipeClosed(pipe *state.Pipe) { b.pipes.closed(pipe) }

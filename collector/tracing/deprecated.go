@@ -1,9 +1,11 @@
 package tracing
 
 import (
+	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/finding"
 	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/internal/lookup"
+	"github.com/kinspan/kinspan/collector/internal/membership"
 	"github.com/kinspan/kinspan/collector/state"
 )
 
@@ -16,7 +18,10 @@ func (b *Builder) Hurry() { b.Stop() }
 //
 // Deprecated: Use collector.Run.
 func New(s *state.State, runner *inspect.Runner, options Options) *Builder {
-	b := NewBuilder(s, lookup.New(runner), options)
+	host := lookup.New(runner)
+	b := NewBuilder(s, host, options)
+	b.ownJobs = membership.New(s, host, membership.Options{OneJob: options.OneTrace, Variables: options.JobVariables})
+	s.Observe(b.ownJobs)
 	s.Observe(b)
 	return b
 }
@@ -25,3 +30,16 @@ func New(s *state.State, runner *inspect.Runner, options Options) *Builder {
 //
 // Deprecated: Use FoundSpan.
 func (b *Builder) Found(r *finding.Report) { b.FoundSpan(r) }
+
+// Identify gives a job the id or name that an event shows, if New made the Builder.
+//
+// Deprecated: Use collector.Run.
+func (b *Builder) Identify(e event.Event) {
+	if b.ownJobs != nil {
+		b.ownJobs.Consider(e)
+	}
+}
+
+func setNodeGroup(p *state.Process) {
+	p.Node.Group = p.Group //nolint:staticcheck // the field has been released
+}

@@ -15,14 +15,13 @@ import (
 type findingSpans struct {
 	state *state.State
 	out   *outbox
-	place *placer
 }
 
 // found finishes the finding's span and returns it. It sets r.Job.
 func (f *findingSpans) found(r *finding.Report) *span.Span {
 	now := f.state.Now()
 	s := f.spanOf(r)
-	node := f.place.nodeBelow(r.Subject, now)
+	node := nodeBelow(r.Subject, now)
 	node.Job.Trouble = true
 	f.out.finish(s, node, now)
 	r.Job = s.Job.Number

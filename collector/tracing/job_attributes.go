@@ -21,11 +21,11 @@ func (ps *processSpans) describeJob(s *span.Span, p *state.Process) {
 	case identity != nil:
 		nameJob(s, identity, s.Name)
 		s.Attributes = append(s.Attributes, identity.Attributes...)
-	case p.IsAgent() && !ps.place.oneTrace:
+	case p.IsAgent() && !ps.options.OneTrace:
 		text(s, span.JobName, s.Name)
 	}
-	if group := p.Node.Group; group.PID == p.ID.PID && group.Caller != (span.Ref{}) && group.Caller != ps.place.parent {
-		s.Links = append(s.Links, span.Link{Ref: group.Caller, Relation: span.CalledBy})
+	if caller := p.Group.Caller; p.LeadsGroup() && caller != (span.Ref{}) && caller != ps.options.Parent {
+		s.Links = append(s.Links, span.Link{Ref: caller, Relation: span.CalledBy})
 	}
 }
 
@@ -41,8 +41,8 @@ func jobOf(p *state.Process) *job.Identity {
 	if p.Job != nil && p.Job.ID != "" {
 		return p.Job
 	}
-	if group := p.Node.Group; group.Identity != nil {
-		return group.Identity
+	if p.Group.Identity != nil {
+		return p.Group.Identity
 	}
 	if p.Job != nil && p.Job.Name != "" {
 		return p.Job
@@ -51,5 +51,5 @@ func jobOf(p *state.Process) *job.Identity {
 }
 
 func standsForJob(p *state.Process) bool {
-	return p.OwnJob() != nil || p.Node.Group.PID == p.ID.PID && !p.Node.Group.IsAgent
+	return p.OwnJob() != nil || p.LeadsGroup() && !p.Group.IsAgent
 }

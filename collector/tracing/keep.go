@@ -45,9 +45,9 @@ func markLongJobs(s *state.State, isService func(*state.Process) bool) {
 func isService(p *state.Process, explainer Explainer) bool {
 	identity := jobOf(p)
 	switch {
-	case p.Node.Group.IsAgent:
+	case p.Group.IsAgent:
 		return false
-	case p.Node.Group.PID != p.ID.PID, p.Program.Plugin, identity != nil && identity.IsService:
+	case !p.LeadsGroup(), p.Program.Plugin, identity != nil && identity.IsService:
 		return true
 	default:
 		return explainer.IsServing(p)

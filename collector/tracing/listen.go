@@ -12,14 +12,13 @@ import (
 type listenerSpans struct {
 	state *state.State
 	out   *outbox
-	place *placer
 }
 
 func (ls *listenerSpans) opened(l *state.Listener) {
 	if l.Adopted {
 		l.Node = l.Creator.Node.Child(l.Opened)
 	} else {
-		l.Node = ls.place.nodeBelow(l.Creator, l.Opened)
+		l.Node = nodeBelow(l.Creator, l.Opened)
 	}
 }
 
@@ -28,7 +27,7 @@ func (ls *listenerSpans) closed(l *state.Listener) { ls.out.finish(ls.spanOf(l),
 func (ls *listenerSpans) failed(p *state.Process, e *event.ListenFailed) {
 	s, now := ls.spanAt(p, e.Address), ls.state.Now()
 	failWith(s, e.Err)
-	ls.out.finish(s, ls.place.nodeBelow(p, now), now)
+	ls.out.finish(s, nodeBelow(p, now), now)
 }
 
 func (ls *listenerSpans) continueOld() {

@@ -28,7 +28,7 @@ func (o oldestMembers) with(p *state.Process) oldestMembers {
 func membersOf(s *state.State, chosen func(*job.Group) bool) map[*job.Group]oldestMembers {
 	members := map[*job.Group]oldestMembers{}
 	for p := range s.Processes() {
-		if g := p.Node.Group; !g.IsAgent && chosen(g) {
+		if g := p.Group; !g.IsAgent && chosen(g) {
 			members[g] = members[g].with(p)
 		}
 	}

@@ -15,7 +15,6 @@ const minErrorCode = 100
 
 // outcomes decides whether each job failed. Its root's status is not enough, since an agent's wrapper may exit 0 whatever happened.
 type outcomes struct {
-	jobs *jobIdentifier
 	// wrappers has the living wrappers that have had a command fail.
 	wrappers map[*state.Process]commandFailure
 }
@@ -48,11 +47,11 @@ func (o *outcomes) judge(p *state.Process) (failed bool) {
 	switch {
 	case own != nil && own.Success != 0 && p.Status.Signal == "" && p.Status.Code == own.Success:
 		return false
-	case p.Status.Failed() && (isAgentsProbe(p) || p.Status.Signal == "" && o.jobs.threadJobOf(p) != nil && agents.IsGuard(p.Title())):
+	case p.Status.Failed() && (isAgentsProbe(p) || p.Status.Signal == "" && own != nil && own.IsThread && agents.IsGuard(p.Title())):
 		return false
 	}
 	failed = below != noFailure || p.Status.Failed() && !wasToldToStop(p)
-	if parent == nil || parent.Ending != state.Alive || parent.Node.Group != p.Node.Group || !isWrapperOf(parent, p) {
+	if parent == nil || parent.Ending != state.Alive || parent.Group != p.Group || !isWrapperOf(parent, p) {
 		return failed
 	}
 	switch {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kinspan/kinspan/collector/argv"
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/internal/membership"
 	"github.com/kinspan/kinspan/collector/job"
 	"github.com/kinspan/kinspan/collector/span"
 	"github.com/kinspan/kinspan/collector/state"
@@ -23,7 +24,6 @@ var pipeTypes = map[event.Kind]string{event.Pipe: "pipe", event.FIFO: "fifo", ev
 type pipeSpans struct {
 	state      *state.State
 	out        *outbox
-	place      *placer
 	activities *activitySpans
 }
 
@@ -35,7 +35,7 @@ func (ps *pipeSpans) closed(pipe *state.Pipe) {
 
 func (ps *pipeSpans) continueOld() {
 	for pipe := range ps.state.Pipes() {
-		if needsNoSpan(pipe) || ps.state.Now().Sub(pipe.Opened) < longestSpan {
+		if needsNoSpan(pipe) || ps.state.Now().Sub(pipe.Opened) < job.LongestSpan {
 			continue
 		}
 		pipe.Node = ps.out.continued(ps.nodeOf(pipe), func() *span.Span {
@@ -59,7 +59,7 @@ func (ps *pipeSpans) nodeOf(pipe *state.Pipe) *job.Node {
 		return pipe.Node
 	}
 	owner := pipe.Creator
-	if ps.place.isLongLived(owner, pipe.Opened) && !pipe.Adopted {
+	if membership.IsLongLived(owner, pipe.Opened) && !pipe.Adopted {
 		if recipient := firstRecipient(pipe); recipient != nil {
 			owner = recipient
 		}
@@ -70,7 +70,7 @@ func (ps *pipeSpans) nodeOf(pipe *state.Pipe) *job.Node {
 	case owner.Ending == state.Alive && ps.state.Now().Sub(pipe.Opened) < longestActivity:
 		pipe.Node = ps.activities.nodeBelow(owner, pipe.Opened)
 	default:
-		pipe.Node = ps.place.nodeBelow(owner, pipe.Opened)
+		pipe.Node = nodeBelow(owner, pipe.Opened)
 	}
 	return pipe.Node
 }

@@ -19,23 +19,22 @@ const processSize = 1100
 type processSpans struct {
 	state    *state.State
 	out      *outbox
-	place    *placer
-	jobs     *jobIdentifier
 	outcomes *outcomes
 	waits    *waitSpans
-	timedOut func() bool
+	options  Options
 }
 
 func (ps *processSpans) started(p *state.Process) {
-	ps.place.placeProcess(p)
-	ps.jobs.inheritFromThread(p)
+	p.Node = nodeOf(p, ps.options.Parent)
+	p.Node.Job.Incomplete = p.Node.Job.Incomplete || p.Recovered
+	if p.Parent == nil { // its spans have one number, even if it turns out to be a job and no agent
+		p.Node.Job.Number = p.Group.Number
+	}
+	setNodeGroup(p)
 	ps.execed(p)
 }
 
 func (ps *processSpans) execed(p *state.Process) {
-	if p.IsAgent() && p.ExecCount > 0 { // an agent that was caught as it started is named only now
-		p.Node.Group.IsAgent = !ps.place.isOneJob(p.Agent)
-	}
 	program := &p.Program
 	p.Node.Resize(processSize + 2*len(program.Path) + len(program.Image) + len(program.CommandLine) + job.SizeOfList(program.Args))
 }
@@ -43,7 +42,7 @@ func (ps *processSpans) execed(p *state.Process) {
 func (ps *processSpans) ended(p *state.Process) {
 	p.Node.Job.Incomplete = p.Node.Job.Incomplete || p.Ending == state.Vanished
 	s, waits, failed := ps.spanOf(p), ps.waits.summaryOf(p), ps.outcomes.judge(p)
-	if p.Ending == state.Exited && p.IsAgent() && ps.timedOut != nil && ps.timedOut() {
+	if p.Ending == state.Exited && p.IsAgent() && ps.options.TimedOut != nil && ps.options.TimedOut() {
 		failed = true
 		if !p.Status.Failed() { // nothing else would say why the job failed
 			waits.explanation = wait.Join(inspect.Label(p.Name(), p.ID.PID)+" timed out, and then exited 0.", firstSentence(waits.explanation))
@@ -71,22 +70,21 @@ func (ps *processSpans) ended(p *state.Process) {
 
 // finishOnceNamed waits for the job's name, since a quick job ends before its file has been read.
 func (ps *processSpans) finishOnceNamed(s *span.Span, p *state.Process) {
-	finish := func(string) {
+	finish := func() {
 		ps.describeJob(s, p)
 		ps.out.finish(s, p.Node, p.Ended)
 	}
 	if own := p.OwnJob(); own != nil {
-		ps.jobs.whenNamed(own, finish)
+		own.WhenNamed(finish)
 	} else {
-		finish("")
+		finish()
 	}
 }
 
 func (ps *processSpans) continueOld() {
 	for p := range ps.state.Processes() {
-		group := p.Node.Group
 		p.Node = ps.out.continued(p.Node, func() *span.Span { return ps.soFar(p) })
-		p.Node.Group = group
+		setNodeGroup(p)
 	}
 }
 

@@ -65,7 +65,7 @@ func (sn *snapshots) ofLongJobs(skip func(*state.Process) bool) {
 }
 
 func (sn *snapshots) ofHang(r *finding.Report, found *span.Span) {
-	own := r.Subject.Node.Group
+	own := r.Subject.Group
 	members := membersOf(sn.state, func(g *job.Group) bool { return g == own })
 	sn.take(&snapshot{subject: r.Subject, members: members[own], hang: r, finding: found.Ref, job: found.Job})
 }
@@ -123,11 +123,11 @@ func (sn *snapshots) finish(shot *snapshot) {
 	// An agent's hours would dwarf the job, so every copy starts no earlier than the job does.
 	from := shot.subject.Node.Job.Started
 	if shot.hang != nil && len(shot.hang.Hang.Pipes) > 0 {
-		if opened := shot.hang.Hang.Pipes[0].Opened; opened.Before(from) && now.Sub(opened) < longestSpan {
+		if opened := shot.hang.Hang.Pipes[0].Opened; opened.Before(from) && now.Sub(opened) < job.LongestSpan {
 			from = opened
 		}
 	}
-	from = later(from, now.Add(-longestSpan))
+	from = later(from, now.Add(-job.LongestSpan))
 
 	agent := shot.subject.Agent.Process
 	nodes := map[*state.Process]*job.Node{agent: job.New(later(from, agent.Started))}

@@ -35,7 +35,7 @@ type waitSpans struct {
 
 func (ws *waitSpans) ended(w *finding.Wait) {
 	var node *job.Node
-	if w.Waiter.Node.Group.IsAgent {
+	if w.Waiter.Group.IsAgent {
 		node = job.New(w.Start)
 	} else {
 		node = w.Waiter.Node.Child(w.Start)

@@ -44,7 +44,7 @@ func TestTitlesAndArguments(t *testing.T) {
 		"python3 salt-minion Minion._thread_return 20261227053057382840":                     "20261227053057382840",
 		"python3 client jid=someone@example.org":                                             "",
 	} {
-		if jobs := append(InTitle(title), Job{}); jobs[0].ID != want {
+		if jobs := append(InTitle(title), Mark{}); jobs[0].ID != want {
 			t.Errorf("%s: got %q, want %q", title, jobs[0].ID, want)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 // TraceParent is the variable that links a job to its caller's trace.
 const TraceParent = "TRACEPARENT"
 
-// Job is what a process shows of the job that it is in. It has an ID, a Name, or both.
-type Job struct {
+// Mark is what a process shows of the job that it is in. It has an ID, a Name, or both.
+type Mark struct {
 	Kind       *Kind
 	ID, Name   string
 	Attributes []attribute.KeyValue
@@ -41,94 +41,94 @@ func Variables(extra []string) map[string]bool {
 	return wanted
 }
 
-// InVariables returns the jobs that an environment marks. Those of the extra variables come first.
-func InVariables(variables map[string]string, extra []string) (jobs []Job) {
+// InVariables returns the marks in an environment. Those of the extra variables come first.
+func InVariables(variables map[string]string, extra []string) (marks []Mark) {
 	if len(variables) == 0 {
 		return nil
 	}
 	for _, name := range extra {
 		if id := variables[name]; id != "" {
-			jobs = append(jobs, Job{Kind: custom, ID: id})
+			marks = append(marks, Mark{Kind: custom, ID: id})
 		}
 	}
 	for _, kind := range kinds {
 		if _, marked := variables[kind.marker]; marked && variables[kind.id] != "" {
-			jobs = append(jobs, kind.jobIn(variables))
+			marks = append(marks, kind.markIn(variables))
 		}
 	}
-	return jobs
+	return marks
 }
 
-func (k *Kind) jobIn(variables map[string]string) Job {
-	job := Job{Kind: k, ID: variables[k.id]}
+func (k *Kind) markIn(variables map[string]string) Mark {
+	mark := Mark{Kind: k, ID: variables[k.id]}
 	var parts []string
 	for _, name := range k.names {
 		if value := variables[name]; value != "" {
 			parts = append(parts, value)
 		}
 	}
-	job.Name = strings.Join(parts, "/")
+	mark.Name = strings.Join(parts, "/")
 	for key, name := range k.attributes {
 		if value := variables[name]; value != "" {
-			job.Attributes = append(job.Attributes, key.String(value))
+			mark.Attributes = append(mark.Attributes, key.String(value))
 		}
 	}
-	slices.SortFunc(job.Attributes, func(a, b attribute.KeyValue) int { return strings.Compare(string(a.Key), string(b.Key)) })
-	return job
+	slices.SortFunc(mark.Attributes, func(a, b attribute.KeyValue) int { return strings.Compare(string(a.Key), string(b.Key)) })
+	return mark
 }
 
-// InArguments returns the jobs that a command line marks.
-func InArguments(args []string) (jobs []Job) {
+// InArguments returns the marks in a command line.
+func InArguments(args []string) (marks []Mark) {
 	for _, kind := range kinds {
 		for _, arg := range args {
 			if kind.argument == nil || !strings.Contains(arg, kind.argumentHint) {
 				continue
 			}
 			if match := kind.argument.FindStringSubmatch(arg); match != nil {
-				jobs = append(jobs, Job{Kind: kind, Name: strings.Clone(match[1])})
+				marks = append(marks, Mark{Kind: kind, Name: strings.Clone(match[1])})
 				break
 			}
 		}
 	}
-	return jobs
+	return marks
 }
 
 // InTitle returns the jobs that a process's own title marks.
-func InTitle(title string) (jobs []Job) {
+func InTitle(title string) (marks []Mark) {
 	for _, kind := range kinds {
 		if kind.title == nil {
 			continue
 		}
 		if match := kind.title.FindStringSubmatch(title); match != nil {
-			jobs = append(jobs, Job{Kind: kind, ID: strings.Clone(match[1]), Name: kind.unnamed})
+			marks = append(marks, Mark{Kind: kind, ID: strings.Clone(match[1]), Name: kind.unnamed})
 		}
 	}
-	return jobs
+	return marks
 }
 
 // InFileName returns the jobs that the creation of a file marks.
-func InFileName(name string) (jobs []Job) {
+func InFileName(name string) (marks []Mark) {
 	for _, kind := range kinds {
 		if kind.jobFile == nil {
 			continue
 		}
 		if match := kind.jobFile.FindStringSubmatch(name); match != nil {
-			jobs = append(jobs, Job{Kind: kind, ID: match[1], Name: kind.unnamed, File: name})
+			marks = append(marks, Mark{Kind: kind, ID: match[1], Name: kind.unnamed, File: name})
 		}
 	}
-	return jobs
+	return marks
 }
 
-// MarksItself reports whether the mark is made by the job's first process, and not handed to its commands.
-func (j Job) MarksItself() bool { return j.Kind.title != nil || j.Kind.jobFile != nil }
+// IsSelfMade reports whether the mark is made by the job's first process, and not handed to its commands.
+func (m Mark) IsSelfMade() bool { return m.Kind.title != nil || m.Kind.jobFile != nil }
 
 // DefaultFile is where a job's file is if its creation was not seen. It is empty for a kind with no file.
-func (j Job) DefaultFile() string {
-	if j.Kind.jobFolder == "" {
+func (m Mark) DefaultFile() string {
+	if m.Kind.jobFolder == "" {
 		return ""
 	}
-	return path.Join(j.Kind.jobFolder, j.ID)
+	return path.Join(m.Kind.jobFolder, m.ID)
 }
 
 // ReadName returns the name in a job's file, or "". Nothing else is taken from it.
-func (j Job) ReadName(content []byte) string { return j.Kind.readName(content) }
+func (m Mark) ReadName(content []byte) string { return m.Kind.readName(content) }

@@ -26,12 +26,12 @@ func New(runner *inspect.Runner) Host { return Host{runner} }
 func (h Host) IsLive() bool { return h.runner.IsLive() }
 
 // JobName reads a job's name from the file that the job has just created. It is "" if that can't be read.
-func (h Host) JobName(mark agents.Job, file event.File, done func(name string)) {
+func (h Host) JobName(mark agents.Mark, file event.File, done func(name string)) {
 	inspect.Await(h.runner, func(view *inspect.View) string { return readName(view, mark, file) }, done)
 }
 
 // RunningJobName is JobName for a job whose start was not seen. Its agent's default file is read, as pid sees it.
-func (h Host) RunningJobName(mark agents.Job, pid int, done func(name string)) {
+func (h Host) RunningJobName(mark agents.Mark, pid int, done func(name string)) {
 	inspect.Await(h.runner, func(view *inspect.View) string {
 		file := event.File{Path: mark.DefaultFile()}
 		if live := view.Process(pid); live != nil {
@@ -41,7 +41,7 @@ func (h Host) RunningJobName(mark agents.Job, pid int, done func(name string)) {
 	}, done)
 }
 
-func readName(view *inspect.View, mark agents.Job, file event.File) string {
+func readName(view *inspect.View, mark agents.Mark, file event.File) string {
 	if paths, can := view.View.(event.PathExaminer); can {
 		return mark.ReadName(paths.Content(file, maxJobFile))
 	}

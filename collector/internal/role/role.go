@@ -75,7 +75,7 @@ func (t *Tracker) ProcessStarted(p *state.Process) {
 // isPlainFork reports whether p is a fork of its agent, or of such a fork, and has not been marked as a job.
 func isPlainFork(p *state.Process) bool {
 	// A shell forks for each pair of parentheses.
-	if p == nil || p.Ending != state.Alive || p.IsAgent() || p.Job != nil && p.Job.ID != "" || argv.IsShell(p.Program.Image) || !p.Agent.Process.Node.Group.IsAgent {
+	if p == nil || p.Ending != state.Alive || p.IsAgent() || p.Job != nil && p.Job.ID != "" || argv.IsShell(p.Program.Image) || !p.Agent.Process.Group.IsAgent {
 		return false
 	}
 	for ; !p.IsAgent(); p = p.Parent {
