@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/kinspan/kinspan/collector/job"
 	"github.com/kinspan/kinspan/collector/span"
