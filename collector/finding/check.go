@@ -37,10 +37,9 @@ type check struct {
 	hints         wait.Hints
 	// names has, by pid, the processes that are named after their job and not their program.
 	names map[int]string
-	// traced is set if events have filled in pipes and plugins. Otherwise the rules find their own candidates.
+	// traced is set if the trackers have given their cases. Otherwise the rules find their own candidates.
 	traced  bool
-	pipes   []*pipeCases
-	plugins []*pluginCase
+	cases   map[Kind]cases
 	retries map[int]*failure.Retry
 
 	view     *inspect.View
@@ -74,7 +73,7 @@ func (c *check) run(view *inspect.View) *sample {
 	if c.earlier != nil {
 		c.hints.Readings, c.hints.Elapsed = c.earlier.readings, c.at.Sub(c.earlier.at)
 	}
-	c.view = view.Focus(c.likelyHolders(), c.thorough)
+	c.view = view.Focus(c.pidsToRead(), c.thorough)
 	c.view.Rename(c.names)
 	if c.isUndisturbed && c.isStillAsleep() {
 		same := *c.earlier
@@ -88,7 +87,7 @@ func (c *check) run(view *inspect.View) *sample {
 	c.explain(s)
 	c.cycles = c.graph.Cycles(c.members)
 	for _, rule := range hangRules {
-		for _, found := range rule.find(c) {
+		for _, found := range rule.run(c) {
 			c.add(rule.kind, found)
 		}
 	}
@@ -111,10 +110,10 @@ func (c *check) isStillAsleep() bool {
 	})
 }
 
-func (c *check) likelyHolders() []int {
+func (c *check) pidsToRead() []int {
 	pids := slices.Clone(c.members)
-	for _, pipe := range c.pipes {
-		pids = append(pids, pipe.holders...)
+	for _, cases := range c.cases {
+		pids = append(pids, cases.pids()...)
 	}
 	slices.Sort(pids)
 	return slices.Compact(pids)

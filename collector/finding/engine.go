@@ -54,10 +54,8 @@ type Engine struct {
 
 	monitor  *monitor
 	failures *failureObserver
-	// These keep the history that two of the monitor's rules depend on.
-	heldPipes *pipeHeldRule
-	plugins   *pluginStallRule
 
+	trackers   map[Kind]tracker
 	rules      map[Kind]observer
 	cacheSizes []func() int
 	timers     timers
@@ -73,14 +71,18 @@ func NewEngine(s *state.State, runner *inspect.Runner, options Options) *Engine 
 	e := &Engine{
 		state: s, runner: runner, deliver: options.Found, waited: options.Waited, muted: options.Muted,
 		hangAfter: options.HangAfter, firstLook: options.HangAfter, stallAfter: cmp.Or(options.StallAfter, DefaultStallAfter),
-		seed: maphash.MakeSeed(), repeats: newLRU[string, *repeat](maxCached), rules: map[Kind]observer{},
-		pendingBy: map[Kind]map[*state.Agent]int{},
+		seed: maphash.MakeSeed(), repeats: newLRU[string, *repeat](maxCached),
+		trackers: map[Kind]tracker{}, rules: map[Kind]observer{}, pendingBy: map[Kind]map[*state.Agent]int{},
 	}
 	if runner.IsLive() {
 		e.firstLook = max(e.hangAfter-secondLookAfter, 0)
 	}
-	e.monitor, e.heldPipes, e.plugins = newMonitor(e), newPipeHeld(e), newPluginStall(e)
-	e.failures = newFailureObserver(e.newRule(limitHit))
+	e.monitor, e.failures = newMonitor(e), newFailureObserver(e.newRule(limitHit))
+	for _, row := range hangRules {
+		if row.track != nil {
+			e.trackers[row.kind] = row.track(e.newRule(row.kind))
+		}
+	}
 	for _, row := range failureRules {
 		e.rules[row.kind] = row.start(e.newRule(row.kind))
 	}
@@ -89,8 +91,13 @@ func NewEngine(s *state.State, runner *inspect.Runner, options Options) *Engine 
 
 // Observers returns the engine's parts, in the order in which they must hear of each change.
 func (e *Engine) Observers() []state.Observer {
-	// These record the history that the rules and the monitor read.
-	observers := []state.Observer{e.heldPipes, e.plugins, e.failures}
+	var observers []state.Observer
+	for _, row := range hangRules {
+		if row.track != nil {
+			observers = append(observers, e.trackers[row.kind])
+		}
+	}
+	observers = append(observers, e.failures) // records the history that the rules below read
 	for _, row := range failureRules {
 		observers = append(observers, e.rules[row.kind])
 	}
@@ -117,7 +124,9 @@ func (e *Engine) Conclude() { e.timers.flush() }
 // Sizes returns how many entries the rules' tables have. A cache never shrinks.
 func (e *Engine) Sizes() map[string]int {
 	sizes := map[string]int{"rule_pending": e.pending, "rule_cache": e.repeats.Len(), "watched_jobs": len(e.monitor.jobs)}
-	sizes["rule_entries"] = len(e.heldPipes.candidates) + len(e.plugins.starting)
+	for _, t := range e.trackers {
+		sizes["rule_entries"] += t.size()
+	}
 	for _, r := range e.rules {
 		sizes["rule_entries"] += r.size()
 	}

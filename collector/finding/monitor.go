@@ -128,7 +128,8 @@ func (m *monitor) touch(p *state.Process) {
 }
 
 func (m *monitor) look(w *watched) {
-	c, queued := m.prepare(w), time.Now()
+	inquiries := m.inquire(w)
+	c, queued := m.prepare(w, inquiries), time.Now()
 	w.looked, w.wanted, w.pending = c.at, time.Time{}, true
 	var took, waited time.Duration
 	inspect.Run(m.e.runner, func(view *inspect.View) *sample {
@@ -145,17 +146,29 @@ func (m *monitor) look(w *watched) {
 			w.wanted = m.now().Add(max(m.gap(w), firstLookAt))
 		default:
 			m.recordCost(w, s, took, waited)
-			m.record(w, c, s)
+			m.record(w, inquiries, s)
 		}
 	})
 }
 
+func (m *monitor) inquire(w *watched) map[Kind]inquiry {
+	inquiries := map[Kind]inquiry{}
+	for kind, t := range m.e.trackers {
+		if q := t.inquire(w); q != nil {
+			inquiries[kind] = q
+		}
+	}
+	return inquiries
+}
+
 // prepare copies out what events have told of a job.
-func (m *monitor) prepare(w *watched) *check {
+func (m *monitor) prepare(w *watched, inquiries map[Kind]inquiry) *check {
 	c := &check{
 		at: m.now(), hangAfter: m.e.hangAfter, stallAfter: m.e.stallAfter, isAgent: w.group.IsAgent, earlier: w.last, traced: true,
-		pipes: m.e.heldPipes.casesOf(w), plugins: m.e.plugins.casesOf(w), hints: wait.Hints{StoppedBy: map[int]string{}},
-		names: map[int]string{}, touched: w.touched,
+		cases: map[Kind]cases{}, hints: wait.Hints{StoppedBy: map[int]string{}}, names: map[int]string{}, touched: w.touched,
+	}
+	for kind, q := range inquiries {
+		c.cases[kind] = q.cases()
 	}
 	if w.root.Ending == state.Alive {
 		c.root = w.root.ID.PID
@@ -175,8 +188,7 @@ func (m *monitor) prepare(w *watched) *check {
 			c.hints.StoppedBy[p.ID.PID] = senderLabel(*stop)
 		}
 	}
-	hasCases := len(c.pipes) > 0 || len(c.plugins) > 0 || len(c.retries) > 0
-	c.isUndisturbed = w.isQuiet() && !hasCases
+	c.isUndisturbed = w.isQuiet() && len(c.cases) == 0 && len(c.retries) == 0
 	c.thorough = m.canConfirm(w)
 	return c
 }
@@ -190,14 +202,15 @@ func latestStop(p *state.Process) (latest *state.Signal) {
 	return latest
 }
 
-func (m *monitor) record(w *watched, c *check, s *sample) {
+func (m *monitor) record(w *watched, inquiries map[Kind]inquiry, s *sample) {
 	m.recordWaits(w, s)
 	w.last = s
 	if s.serves {
 		w.served = s.at
 	}
-	m.e.heldPipes.checked(c.pipes, s)
-	m.e.plugins.checked(c.plugins)
+	for _, q := range inquiries {
+		q.checked(s)
+	}
 
 	confirmed := s.confirmed()
 	maps.DeleteFunc(w.hangs, func(key string, _ Lasting) bool {
@@ -205,13 +218,14 @@ func (m *monitor) record(w *watched, c *check, s *sample) {
 	})
 	for _, found := range confirmed {
 		if s.thorough || m.isReported(found) {
-			m.report(w, found)
+			m.report(w, found, inquiries[found.Kind])
 		}
 	}
 	m.scheduleConfirmation(w, s)
 }
 
-func (m *monitor) report(w *watched, found *suspect) {
+// report publishes a confirmed suspect. q is nil unless the suspect came from a tracker's cases.
+func (m *monitor) report(w *watched, found *suspect, q inquiry) {
 	r := Report{Finding: found.Finding, Subject: cmp.Or(m.e.state.Process(found.Victim), w.root)}
 	if found.involved != nil {
 		r.Hang = &Hang{PIDs: found.involved}
@@ -220,7 +234,7 @@ func (m *monitor) report(w *watched, found *suspect) {
 		r.Hang = &Hang{PIDs: found.involved, Pipes: []*state.Pipe{pipe}}
 		r.pipe = pipe.Object.Number // a socket pair is identified by its first half
 	}
-	if found.complete != nil && !found.complete(&r) {
+	if q != nil && !q.complete(found, &r) {
 		delete(w.hangs, found.key)
 		return
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/inspect"
 	"github.com/kinspan/kinspan/collector/internal/wait"
-	"github.com/kinspan/kinspan/collector/state"
 )
 
 // heldCase is a reader that may be waiting for an end-of-file that will never come.
@@ -29,11 +28,6 @@ type heldHistory struct {
 	traced map[int]bool
 	// deliberate is set if the intended writers put the pipe in place themselves.
 	deliberate bool
-
-	// These fields are for the state's goroutine alone.
-	writer *state.Process
-	side   state.Side
-	since  time.Time
 }
 
 // heldPipe is a case that a look has confirmed.
@@ -51,32 +45,45 @@ type heldPipe struct {
 	onWindows    bool
 }
 
-// pipeCases is a candidate pipe, and what a look makes of it.
-type pipeCases struct {
-	cases []heldCase
-	since time.Time
+// pipeCase is a candidate pipe.
+type pipeCase struct {
+	readers []heldCase
+	since   time.Time
 	// holders are some of the pipe's traced holders.
 	holders []int
-	// mayHold is set by a look that could not rule the pipe out.
-	mayHold bool
 
-	// These fields are for the state's goroutine, and unset under `why`.
-	pipe      *state.Pipe
-	candidate *candidate
-	changes   int
-	// isShared is set if the pipe has a reader in another job, which this look does not judge.
-	isShared bool
-	complete func(*Report, *heldPipe) bool
+	// The look sets these. mayHold means that it could not rule the pipe out.
+	mayHold bool
+	held    *heldPipe
+	suspect *suspect
 }
 
-func findHeldPipes(c *check) (found []*suspect) {
-	pipes := c.pipes
-	if !c.traced {
-		pipes = pipesBeingRead(c)
+type pipeCases []*pipeCase
+
+func findHeldPipes(c *check) []*suspect { return pipesBeingRead(c).find(c) }
+
+func pipesBeingRead(c *check) (pipes pipeCases) {
+	for _, pid := range c.withChain() {
+		reader, pipe := c.graph.Node(pid), &pipeCase{since: c.at}
+		for _, d := range reader.Reads {
+			pipe.readers = append(pipe.readers, heldCase{reader: reader.Live.ID, fd: d.FD, object: d.Object})
+		}
+		pipes = append(pipes, pipe)
 	}
+	return pipes
+}
+
+func (pipes pipeCases) pids() (pids []int) {
+	for _, pipe := range pipes {
+		pids = append(pids, pipe.holders...)
+	}
+	return pids
+}
+
+func (pipes pipeCases) find(c *check) (found []*suspect) {
 	var objects []event.Object
 	for _, pipe := range pipes {
-		for _, h := range pipe.cases {
+		for _, h := range pipe.readers {
 			d, _ := c.view.Descriptor(h.reader.PID, h.fd)
 			objects = append(objects, d.Far())
 		}
@@ -85,31 +92,17 @@ func findHeldPipes(c *check) (found []*suspect) {
 
 	blamed := map[event.ID]bool{}
 	for _, pipe := range pipes {
-		var held *heldPipe
-		held, pipe.mayHold = confirmHeld(c, pipe.cases)
+		pipe.held, pipe.mayHold = confirmHeld(c, pipe.readers)
+		held := pipe.held
 		if held == nil || blamed[held.culprit] {
 			continue
 		}
 		blamed[held.culprit] = true
 		held.describe(c)
-		s := &suspect{Finding: held.finding(), lasted: c.at.Sub(pipe.since), involved: held.involved(), about: held.object}
-		if pipe.complete != nil {
-			s.complete = func(r *Report) bool { return pipe.complete(r, held) }
-		}
-		found = append(found, s)
+		pipe.suspect = &suspect{Finding: held.finding(), lasted: c.at.Sub(pipe.since), involved: held.involved(), about: held.object}
+		found = append(found, pipe.suspect)
 	}
 	return found
-}
-
-func pipesBeingRead(c *check) (pipes []*pipeCases) {
-	for _, pid := range c.withChain() {
-		reader, pipe := c.graph.Node(pid), &pipeCases{since: c.at}
-		for _, d := range reader.Reads {
-			pipe.cases = append(pipe.cases, heldCase{reader: reader.Live.ID, fd: d.FD, object: d.Object})
-		}
-		pipes = append(pipes, pipe)
-	}
-	return pipes
 }
 
 // confirmHeld returns the first case that the look confirms.

@@ -2,6 +2,7 @@ package finding
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/internal/prose"
@@ -53,45 +54,45 @@ func (h *heldPipe) message(waitsFor, origin string) string {
 }
 
 // complete adds a held pipe's history to its report. It returns false if the hang is over.
-func (r *pipeHeldRule) complete(report *Report, pipe *state.Pipe, held *heldPipe) bool {
-	reader := r.e.state.Process(held.reader.PID)
-	if reader == nil || !pipe.IsOpen() {
+func (r *pipeHeldRule) complete(report *Report, pipe *state.Pipe, reader pipeReader, held *heldPipe) bool {
+	live := r.e.state.Process(held.reader.PID)
+	if live == nil || !pipe.IsOpen() {
 		return false
 	}
-	report.Subject = reader
-	if h := held.history; h != nil {
-		if h.writer != pipe.Creator {
-			report.Subject = h.writer
+	report.Subject = live
+	if reader.history != nil {
+		if reader.writer != pipe.Creator {
+			report.Subject = reader.writer
 		}
-		report.Message = held.message(r.waitsFor(pipe, h), r.howObtained(pipe, held))
+		report.Message = held.message(reader.waitsFor(pipe, r.now()), reader.howObtained(pipe, held.culprit))
 	}
 	return true
 }
 
-func (r *pipeHeldRule) waitsFor(pipe *state.Pipe, h *heldHistory) string {
-	switch writer := h.writer; {
+func (r pipeReader) waitsFor(pipe *state.Pipe, now time.Time) string {
+	switch writer := r.writer; {
 	case writer == pipe.Creator:
-		return fmt.Sprintf("the end of its input, which %s closed %s ago", label(writer), duration(r.now().Sub(h.since)))
+		return fmt.Sprintf("the end of its input, which %s closed %s ago", label(writer), duration(now.Sub(r.since)))
 	case writer.Ending == state.Alive:
-		return fmt.Sprintf("the output of %s, which closed it %s ago", command(writer), duration(r.now().Sub(h.since)))
+		return fmt.Sprintf("the output of %s, which closed it %s ago", command(writer), duration(now.Sub(r.since)))
 	default:
-		return fmt.Sprintf("the output of %s, which exited %s ago", command(writer), duration(r.now().Sub(writer.Ended)))
+		return fmt.Sprintf("the output of %s, which exited %s ago", command(writer), duration(now.Sub(writer.Ended)))
 	}
 }
 
 // howObtained says how the culprit came by the pipe.
-func (r *pipeHeldRule) howObtained(pipe *state.Pipe, held *heldPipe) string {
-	for _, h := range pipe.Holders(held.history.side) {
+func (r pipeReader) howObtained(pipe *state.Pipe, culprit event.ID) string {
+	for _, h := range pipe.Holders(r.writeSide) {
 		switch p := h.Process; {
-		case p.ID != held.culprit:
+		case p.ID != culprit:
 		case p == pipe.Creator:
 			return ", never closed since it made it"
 		case h.GainedBy == event.ByReceive:
 			return ", received over a socket"
 		case h.GainedBy == event.ByOpen:
 			return ", which it opened"
-		case p.DescendsFrom(held.history.writer) && held.history.writer != pipe.Creator && p.Parent != held.history.writer:
-			return ", inherited from " + label(held.history.writer) + " through " + parentLabel(p)
+		case p.DescendsFrom(r.writer) && r.writer != pipe.Creator && p.Parent != r.writer:
+			return ", inherited from " + label(r.writer) + " through " + parentLabel(p)
 		default:
 			return ", inherited from " + parentLabel(p)
 		}

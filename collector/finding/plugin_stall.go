@@ -43,9 +43,11 @@ type handshake struct {
 	refused    []string
 }
 
-func newPluginStall(e *Engine) *pluginStallRule {
-	return &pluginStallRule{rule: rule{e: e}, starting: map[*state.Process]*handshake{}}
+func newPluginStall(base rule) tracker {
+	return &pluginStallRule{rule: base, starting: map[*state.Process]*handshake{}}
 }
+
+func (r *pluginStallRule) size() int { return len(r.starting) }
 
 // isPlugin is false for a child that only inherits a plugin's variables.
 func isPlugin(p *state.Process) bool {
@@ -138,40 +140,58 @@ func (r *pluginStallRule) Ticked() {
 		default:
 			var report Report
 			r.complete(h, &report, stall{stage: h.stage, onWindows: p.Program.Windows})
-			r.e.report(report)
+			r.report(report)
 		}
 		h.due = r.now().Add(r.e.nextLookIn(r.now().Sub(h.since)))
 	}
 }
 
-func (r *pluginStallRule) casesOf(w *watched) (cases []*pluginCase) {
+// pluginInquiry asks a look how far each of a job's handshakes has got.
+type pluginInquiry struct {
+	rule    *pluginStallRule
+	plugins pluginCases
+	// handshakes are the plugins', in the same order, and stages is where each stood when the look was prepared.
+	handshakes []*handshake
+	stages     []string
+}
+
+func (r *pluginStallRule) inquire(w *watched) inquiry {
+	q := &pluginInquiry{rule: r}
 	for p, h := range r.starting {
 		if p.Group != w.group || p.Parent.Ending != state.Alive {
 			continue
 		}
-		c, stage := &pluginCase{id: p.ID, since: h.since, handshake: h}, h.stage
+		c := &pluginCase{id: p.ID, since: h.since}
 		if r.isFullyTraced(h) {
-			c.stage = stage
+			c.stage = h.stage
 		}
-		c.complete = func(report *Report, seen stall) bool {
-			r.complete(h, report, seen)
-			return r.starting[p] == h && h.stage == stage
-		}
-		cases = append(cases, c)
+		q.plugins, q.handshakes, q.stages = append(q.plugins, c), append(q.handshakes, h), append(q.stages, h.stage)
 	}
-	return cases
+	if len(q.plugins) == 0 {
+		return nil
+	}
+	return q
 }
 
-// checked updates each handshake with what a look saw and events did not.
-func (r *pluginStallRule) checked(cases []*pluginCase) {
-	for _, c := range cases {
-		switch h := c.handshake; {
+func (q *pluginInquiry) cases() cases { return q.plugins }
+
+// checked updates each handshake with what the look saw and events did not.
+func (q *pluginInquiry) checked(*sample) {
+	for i, c := range q.plugins {
+		switch h := q.handshakes[i]; {
 		case c.seen == stageDone:
-			delete(r.starting, h.plugin)
+			delete(q.rule.starting, h.plugin)
 		case c.stage != "" && isAhead(c.seen, h.stage):
-			r.advance(h, c.seen)
+			q.rule.advance(h, c.seen)
 		}
 	}
+}
+
+func (q *pluginInquiry) complete(found *suspect, report *Report) bool {
+	i := slices.IndexFunc(q.plugins, func(c *pluginCase) bool { return c.suspect == found })
+	h := q.handshakes[i]
+	q.rule.complete(h, report, q.plugins[i].stall)
+	return q.rule.starting[h.plugin] == h && h.stage == q.stages[i]
 }
 
 func (r *pluginStallRule) complete(h *handshake, report *Report, seen stall) {

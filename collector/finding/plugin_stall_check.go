@@ -44,20 +44,21 @@ type pluginCase struct {
 	// stage began at the time in since. It is empty unless events saw the plugin from its start.
 	stage string
 	since time.Time
-	// handshake and complete are for the state's goroutine, and nil with no history.
-	handshake *handshake
-	complete  func(*Report, stall) bool
 
-	// seen is the stage that the look found.
-	seen string
+	// The look sets these: the stage that it found and, unless that is the last, the suspect and its stall.
+	seen    string
+	suspect *suspect
+	stall   stall
 }
 
-func findStalledPlugins(c *check) (found []*suspect) {
-	cases := c.plugins
-	if !c.traced {
-		cases = pluginsAmong(c)
-	}
-	for _, plugin := range cases {
+type pluginCases []*pluginCase
+
+func findStalledPlugins(c *check) []*suspect { return pluginsAmong(c).find(c) }
+
+func (pluginCases) pids() []int { return nil }
+
+func (plugins pluginCases) find(c *check) (found []*suspect) {
+	for _, plugin := range plugins {
 		if s := judgePlugin(c, plugin); s != nil {
 			found = append(found, s)
 		}
@@ -65,17 +66,17 @@ func findStalledPlugins(c *check) (found []*suspect) {
 	return found
 }
 
-func pluginsAmong(c *check) (cases []*pluginCase) {
+func pluginsAmong(c *check) (plugins pluginCases) {
 	for _, pid := range c.withChain() {
 		live := c.view.Process(pid)
 		if live == nil || !live.Program.Plugin || live.Orphan || live.Age < pluginStartTime {
 			continue
 		}
 		if host := c.view.Process(live.ParentPID); host != nil && !host.Program.Plugin {
-			cases = append(cases, &pluginCase{id: live.ID})
+			plugins = append(plugins, &pluginCase{id: live.ID})
 		}
 	}
-	return cases
+	return plugins
 }
 
 func judgePlugin(c *check, plugin *pluginCase) *suspect {
@@ -93,15 +94,14 @@ func judgePlugin(c *check, plugin *pluginCase) *suspect {
 	if plugin.stage != "" && !isAhead(seen.stage, plugin.stage) {
 		seen.stage, s.lasted = plugin.stage, c.at.Sub(plugin.since)
 	}
-	if slices.ContainsFunc(c.graph.Node(pid).Edges, func(e *wait.Edge) bool { return e.Kind == wait.CPU || e.Kind == wait.FileSystem }) && c.traced {
+	isWork := func(e *wait.Edge) bool { return e.Kind == wait.CPU || e.Kind == wait.FileSystem }
+	if c.traced && slices.ContainsFunc(c.graph.Node(pid).Edges, isWork) {
 		s.threshold += busyGrace
 	}
 	seen.describe(c, pid)
 	s.Finding, s.fingerprint = seen.finding(c.view.Label(live.ParentPID), c.view.Label(pid), live.Age), uint64(slices.Index(stages, seen.stage))
 	s.Victim, s.Culprit, s.cause = live.ParentPID, pid, fmt.Sprint(plugin.id)
-	if plugin.complete != nil {
-		s.complete = func(r *Report) bool { return plugin.complete(r, seen) }
-	}
+	plugin.suspect, plugin.stall = s, seen
 	return s
 }
 

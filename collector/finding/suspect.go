@@ -27,8 +27,6 @@ type suspect struct {
 	involved []int
 	// about is the pipe that the snapshot must show, if any.
 	about event.Object
-	// complete, if set, adds what events know, on the state's goroutine. It returns false if the events overrule the look.
-	complete func(*Report) bool
 
 	since, firstSeen time.Time
 }

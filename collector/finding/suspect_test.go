@@ -26,7 +26,7 @@ func TestSuspectMayNameAPipeAndNoProcesses(t *testing.T) {
 	}})
 	var got *Report
 	e := NewEngine(s, inspect.NewRunner(nil, redact.Safe), Options{Found: func(r *Report) { got = r }})
-	e.monitor.report(&watched{group: new(job.Group), root: s.Process(id.PID), hangs: map[string]Lasting{}}, &suspect{about: pipe})
+	e.monitor.report(&watched{group: new(job.Group), root: s.Process(id.PID), hangs: map[string]Lasting{}}, &suspect{about: pipe}, nil)
 	if got == nil || got.Hang == nil || len(got.Hang.Pipes) != 1 {
 		t.Errorf("got %+v, want a hang with the pipe", got)
 	}
