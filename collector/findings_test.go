@@ -251,6 +251,11 @@ func TestPipeBroken(t *testing.T) {
 		}, "pipe_broken 201 by 202", "exited with code 1"},
 		"the reader had enough": {play: pipeline(event.Status{})},
 	})
+	for program, want := range map[string]string{"reader": "", "/bin/writer": "", "read": "pipe_broken 201 by 202"} {
+		checkFindings(t, map[string]findingCase{"muted for " + program: {play: pipeline(event.Status{Code: 1}), want: want}}, func(o *Options) {
+			o.Muted = []finding.Mute{{Kind: "pipe_broken", Program: program}}
+		})
+	}
 }
 
 func (s *stage) Bound(address event.Address) (holders []event.Holder) {

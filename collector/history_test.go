@@ -71,3 +71,13 @@ func TestAMutedHangIsNoAlarmButKeepsItsExplanation(t *testing.T) {
 		}
 	}
 }
+
+func TestRunWithoutExportStillReports(t *testing.T) {
+	var latest *Stats
+	perform(t, func(s *stage) {
+		s.spawn(agent, 201, "/bin/job")
+		s.end(201, event.Status{Signal: "SIGSEGV"})
+		s.pass(5 * time.Second)
+	}, func(o *Options) { o.Export, o.Report = nil, func(stats *Stats) { latest = stats } })
+	same(t, "crashes", int(latest.Findings["killed"]), 1)
+}

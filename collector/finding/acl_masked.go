@@ -23,7 +23,10 @@ type aclMaskedRule struct {
 }
 
 func newACLMasked(base rule) observer {
-	return &aclMaskedRule{rule: base, latest: map[event.File]*state.ACLChange{}, batches: map[*state.Agent][]*state.ACLChange{}, unjudged: map[*state.Agent]int{}}
+	return &aclMaskedRule{
+		rule: base, latest: map[event.File]*state.ACLChange{},
+		batches: map[*state.Agent][]*state.ACLChange{}, unjudged: map[*state.Agent]int{},
+	}
 }
 
 func (r *aclMaskedRule) size() int { return len(r.latest) + len(r.unjudged) }

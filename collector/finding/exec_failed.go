@@ -46,13 +46,14 @@ func (r *execFailedRule) ProcessExeced(p *state.Process) {
 func (r *execFailedRule) ProcessEnded(p *state.Process) {
 	r.absorbingRule.ProcessEnded(p)
 	delete(r.retries, p)
-	if !failure.GaveUpExec(p) || !r.e.state.IntactSince(p.FailedExecs[0].Time) {
+	diagnosis := r.e.DiagnosisOf(p)
+	if diagnosis == nil || !failure.GaveUpExec(p) || !r.e.state.IntactSince(p.FailedExecs[0].Time) {
 		return
 	}
 	telling := p.FailedExec()
 	cause := causeOf(p, telling.File.Path, string(telling.Err))
 	again, outcome := r.expectRetry(p, telling), r.awaitOutcome(p)
-	r.e.DiagnosisOf(p).Then(func(a failure.Analysis) {
+	diagnosis.Then(func(a failure.Analysis) {
 		report := func() {
 			if again == nil || !again.worked {
 				r.report(Report{Subject: p, Finding: Finding{

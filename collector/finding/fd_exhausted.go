@@ -31,8 +31,8 @@ func (r *fdExhaustedRule) ProcessEnded(p *state.Process) { delete(r.asked, p) }
 
 func (r *fdExhaustedRule) RanOutOfFDs(p *state.Process, e *event.OutOfFDs) {
 	cause := fmt.Sprint(p.ID)
-	markTrouble(p)
-	if r.asked[p] || r.e.isRepeat(fdExhausted, cause) {
+	r.e.markTrouble(&Report{Subject: p, Finding: Finding{Kind: r.kind}})
+	if r.asked[p] || r.e.isRepeat(r.kind, cause) {
 		return
 	}
 	r.asked[p] = true
@@ -67,7 +67,8 @@ func countPipes(p *state.Process) (counts map[string]int, total int) {
 func exhausted(p *state.Process, e *event.OutOfFDs, counts map[string]int, cause string) Finding {
 	f := Finding{Victim: p.ID.PID, Culprit: p.ID.PID, cause: cause}
 	limit := string(e.Err)
-	f.advice = "Close what has leaked, such as each job's pipes once they are read. Raise the limit (ulimit -n, or systemd's LimitNOFILE) only if all are in use."
+	f.advice = "Close what has leaked, such as each job's pipes once they are read. " +
+		"Raise the limit (ulimit -n, or systemd's LimitNOFILE) only if all are in use."
 	if e.Err == "ENFILE" {
 		limit += ", a limit of the whole host"
 		f.advice = "Find the process that holds the most files, or raise the host's limit (fs.file-max on Linux, kern.maxfiles on FreeBSD)."

@@ -5,7 +5,8 @@
 //
 // To add a rule, write its file and give it a row: in hang_rules.go if it judges something
 // that lasts, as pipe_full.go does, or in failure_rules.go if it judges something that has
-// happened, as killed.go does.
+// happened, as killed.go does. A rule about something that lasts may also follow events, as
+// plugin_stall.go does: see tracker.go.
 //
 // Apart from Mute and Kind, which collector.Options has, the package is kinspan's own,
 // and stays importable only for compatibility.
@@ -90,6 +91,9 @@ type Report struct {
 	Hang *Hang
 	// Job is the number of the job that the finding's span went in. Whoever makes that span sets it.
 	Job int64
+
+	// ended is the victim or the culprit, if that is neither running nor the Subject.
+	ended *state.Process
 }
 
 // Hang is who and what a hang involves.

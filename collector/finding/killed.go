@@ -75,7 +75,7 @@ func (r *killedRule) ProcessEnded(p *state.Process) {
 	case ordinaryEnd:
 		return
 	case crash:
-		f.Message = fmt.Sprintf("%s crashed after %s: it %s.%s", command(p), ran, outcome(p.Status), withLibraries(p.Libraries))
+		f.Message = fmt.Sprintf("%s crashed after %s: it %s.%s", command(p), ran, howEnded(p.Status), withLibraries(p.Libraries))
 		f.advice = crashAdvice.on(p.Program.Windows) + " The fault is in " + p.Program.Path + ", a library of its, or a limit set on it."
 	case outOfMemory:
 		f.Message = fmt.Sprintf("%s was ended with SIGKILL by the kernel's out-of-memory (OOM) killer, after %s", command(p), ran)

@@ -34,8 +34,8 @@ func (e *Engine) involves(r *Report, program string) bool {
 	runs := func(p *state.Process) bool {
 		return p != nil && slices.Contains([]string{p.Name(), argv.TrimExe(p.Name()), p.Program.Path, argv.Base(p.Program.Path)}, program)
 	}
-	return runs(r.Subject) || slices.ContainsFunc([]int{r.Victim, r.Culprit}, func(pid int) bool {
-		// For a process that has ended, or is not traced, only the message has the name.
+	return runs(r.Subject) || runs(r.ended) || slices.ContainsFunc([]int{r.Victim, r.Culprit}, func(pid int) bool {
+		// For a process that is not traced, only the message has the name.
 		return pid != 0 && (runs(e.state.Process(pid)) || strings.Contains(" "+r.Message, " "+inspect.Label(program, pid)))
 	})
 }

@@ -50,11 +50,11 @@ func (r *pipeBrokenRule) judge(writer *state.Process, h *state.Holding, reader *
 	if reader.Name() == "cmp" && reader.Status.Code == 1 {
 		return
 	}
-	r.report(Report{Subject: writer, Finding: Finding{
+	r.report(Report{Subject: writer, ended: reader, Finding: Finding{
 		Victim: writer.ID.PID, Culprit: reader.ID.PID, pipe: h.Pipe.Object.Number,
 		cause: causeOf(writer, writer.Program.Path, reader.Program.Path),
 		Message: fmt.Sprintf("%s was ended by SIGPIPE when it wrote to fd %d: that pipe's last reader, %s, had failed; it %s.",
-			label(writer), h.FD, command(reader), outcome(reader.Status)),
+			label(writer), h.FD, command(reader), howEnded(reader.Status)),
 		advice: "Find why the reader failed. To outlive it, the writer must ignore SIGPIPE and handle EPIPE, or write to a file.",
 	}})
 }

@@ -17,10 +17,7 @@ type repeat struct {
 func (e *Engine) report(r Report) { e.publish(&r) }
 
 func (e *Engine) publish(r *Report) {
-	isMuted := e.isMuted(r)
-	if !isMuted {
-		markTrouble(r.Subject)
-	}
+	e.markTrouble(r)
 	r.identify(e.seed)
 	now := e.state.Now()
 	earlier, seen := e.repeats.Get(r.id)
@@ -33,7 +30,7 @@ func (e *Engine) publish(r *Report) {
 		earlier.gap = min(2*earlier.gap, lastGap)
 		earlier.next = now.Add(earlier.gap)
 	}
-	if !isMuted { // a muted finding is still recorded above, so that isRepeat spares its rule the work
+	if !e.isMuted(r) { // a muted finding is still recorded above, so that isRepeat spares its rule the work
 		e.deliver(r)
 	}
 }
@@ -42,10 +39,10 @@ func (f *Finding) identify(seed maphash.Seed) {
 	f.id = fmt.Sprintf("%016x", maphash.String(seed, string(f.Kind)+"\x00"+f.cause))
 }
 
-// markTrouble keeps p's job under --keep trouble, even if its finding is held back as a repeat.
-func markTrouble(p *state.Process) {
-	if p.Node != nil {
-		p.Node.Job.Trouble = true
+// markTrouble keeps the subject's job under --keep trouble, even if its finding is held back as a repeat.
+func (e *Engine) markTrouble(r *Report) {
+	if r.Subject.Node != nil && !e.isMuted(r) {
+		r.Subject.Node.Job.Trouble = true
 	}
 }
 

@@ -36,14 +36,14 @@ func (r *startupFailedRule) ProcessEnded(p *state.Process) {
 		return
 	}
 	status := p.Status
-	why := "the loader " + outcome(status) + ", as it does when a library lacks a symbol or a version, or is damaged"
+	why := "the loader " + howEnded(status) + ", as it does when a library lacks a symbol or a version, or is damaged"
 	advice := "Run `ldd -r` on the program to see what is wrong, and use libraries as new as those that it was built with."
 	switch {
 	case status.Library != "":
 		why = "the loader could not find the library " + status.Library
 		advice = "Install " + status.Library + ", or add its folder to ld.so.conf or to the agent's LD_LIBRARY_PATH."
 	case status.Name != "":
-		why, advice = "it "+outcome(status)+", "+userContext(p)+r.likelySandbox(p), startupAdvice[status.Name]
+		why, advice = "it "+howEnded(status)+", "+userContext(p)+r.likelySandbox(p), startupAdvice[status.Name]
 		if advice == "" {
 			advice = "Run the program by hand as the same user, and look in the Application event log."
 		}

@@ -87,6 +87,6 @@ func (r *statusLostRule) judge(parent *state.Process, child *failedChild, loser 
 	r.report(Report{Subject: child.Process, Finding: Finding{
 		Victim: parent.ID.PID, Culprit: parent.ID.PID, advice: advice, cause: fmt.Sprint(parent.ID),
 		Message: fmt.Sprintf("%s %s, but %s got ECHILD on thread %d in place of that status: %s.",
-			command(child.Process), outcome(child.Status), label(parent), loser.Thread, fate),
+			command(child.Process), howEnded(child.Status), label(parent), loser.Thread, fate),
 	}})
 }

@@ -3,6 +3,7 @@ package finding
 import (
 	"time"
 
+	"github.com/kinspan/kinspan/collector/event"
 	"github.com/kinspan/kinspan/collector/internal/failure"
 	"github.com/kinspan/kinspan/collector/internal/wait"
 	"github.com/kinspan/kinspan/collector/state"
@@ -168,19 +169,44 @@ func (e *Engine) Explain(p *state.Process) (explanation string, isMain bool) {
 	}
 	seen, now := w.members[p], e.state.Now()
 	life, ended := now.Sub(seen.born), p.Ending == state.Exited || p.Ending == state.Vanished
-	summary, spent := seen.Main(now, max(min(shortestWait, e.hangAfter/2), life/10))
+	wasSignalled, shortest := p.Status.Signal != "", min(shortestWait, e.hangAfter/2)
+	summary, spent := seen.Main(now, max(shortest, life/10))
 	// For a process that is still held up, or was cut short, the current wait matters most.
-	if run, soFar := seen.SoFar(now); (!ended || p.Status.Signal != "") && run.Summary != nil && run.Edge.Weight() > 0 &&
-		(summary == nil || run.End.Sub(run.Start) >= e.hangAfter || run.Edge.Weight() >= summary.Edge.Weight() && soFar >= shortestWait) {
+	run, soFar := seen.SoFar(now)
+	if (!ended || wasSignalled) && e.outweighs(run, soFar, summary) {
 		summary, spent = run.Summary, soFar
 	}
+	if summary == nil || spent < shortest {
+		return "", false
+	}
+	failedOverIt := p.Status.Failed() && summary.Edge.IsUnusual()
+	if life < e.hangAfter && !wasSignalled && !failedOverIt {
+		return "", false
+	}
+	return summary.Share(spent, life, ended), isMainCause(summary.Edge, p.Status, 2*spent >= life)
+}
+
+// outweighs reports whether the current run, whose wait has taken soFar in all, says more than the main wait, which may be nil.
+func (e *Engine) outweighs(run wait.Run, soFar time.Duration, main *wait.Summary) bool {
 	switch {
-	case summary == nil || spent < min(shortestWait, e.hangAfter/2):
-		return "", false
-	case life >= e.hangAfter || p.Status.Signal != "" || p.Status.Failed() && summary.Edge.IsUnusual():
-		tookItsLife := 2*spent >= life && summary.Edge.Weight() > 1 && summary.Edge.Kind != wait.CPU && (summary.Edge.Kind != wait.Retry || !p.Status.Failed())
-		return summary.Share(spent, life, ended), tookItsLife || p.Status.Signal != "" && !p.Status.OutOfMemory && (summary.Edge.Kind != wait.CPU || !failure.IsCrash(p.Status))
+	case run.Summary == nil || run.Edge.Weight() == 0:
+		return false
+	case main == nil || run.End.Sub(run.Start) >= e.hangAfter:
+		return true
 	default:
-		return "", false
+		return run.Edge.Weight() >= main.Edge.Weight() && soFar >= shortestWait
+	}
+}
+
+// isMainCause reports whether a wait explains a process better than its status does.
+func isMainCause(edge *wait.Edge, status event.Status, tookHalfItsLife bool) bool {
+	wasKilled := status.Signal != "" && !status.OutOfMemory
+	switch {
+	case edge.Kind == wait.CPU:
+		return wasKilled && !failure.IsCrash(status)
+	case edge.Kind == wait.Retry && status.Failed(): // the call that it gave up on says more
+		return wasKilled
+	default:
+		return wasKilled || tookHalfItsLife && edge.Weight() > 1
 	}
 }

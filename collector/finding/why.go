@@ -70,7 +70,9 @@ func (o WhyOptions) Why(inspector event.Inspector, id int) (*Explanation, error)
 	var retries map[int]*failure.Retry
 	look := func(earlier *sample) (result whyLook, err error) {
 		err = fmt.Errorf("a look at the process did not return in %v: it, or one that it waits for, may be stuck on a dead file server", whyDeadline)
-		inspect.Run(runner, func(view *inspect.View) whyLook { return o.look(view, id, earlier, retries) }, func(l whyLook, failed error) { result, err = l, failed })
+		inspect.Run(runner,
+			func(view *inspect.View) whyLook { return o.look(view, id, earlier, retries) },
+			func(l whyLook, failed error) { result, err = l, failed })
 		runner.Wait(time.Until(deadline))
 		return result, err
 	}
@@ -136,9 +138,19 @@ func (o WhyOptions) look(view *inspect.View, id int, earlier *sample, retries ma
 		explanation.Text = summary.Now(lasted)
 	}
 	program := event.File{Path: live.Program.Image, Scope: live.Scope}
-	end := c.chain.Edge()
-	isTransient := end == nil || !end.IsUnusual() && end.For < time.Minute && end.Wait.Kind != event.ForSignal && end.Kind != wait.Client && end.Kind != wait.Peer
-	return whyLook{explanation, s, judgeSize(program, view.ACL(program, false), c.root, live.Program.Windows), isTransient && len(s.suspects) == 0}
+	return whyLook{
+		Explanation: explanation, sample: s, acl: judgeSize(program, view.ACL(program, false), c.root, live.Program.Windows),
+		mayBeLooping: len(s.suspects) == 0 && mayBeBetweenTries(c.chain.Edge()),
+	}
+}
+
+// mayBeBetweenTries reports whether a wait, or nil for none, could be the pause in a retry loop.
+func mayBeBetweenTries(e *wait.Edge) bool {
+	if e == nil {
+		return true
+	}
+	awaitsOthers := e.Wait.Kind == event.ForSignal || e.Kind == wait.Client || e.Kind == wait.Peer
+	return !awaitsOthers && !e.IsUnusual() && e.For < time.Minute
 }
 
 func linksOf(c *check, chain []wait.Link) (first *Link) {

@@ -30,8 +30,8 @@ func command(p *state.Process) string { return inspect.Label("`"+p.Title()+"`", 
 
 func duration(d time.Duration) string { return prose.Duration(d) }
 
-// outcome completes a sentence about how a process ended.
-func outcome(status event.Status) string {
+// howEnded completes a sentence about how a process ended.
+func howEnded(status event.Status) string {
 	switch {
 	case status.Signal != "":
 		return "was ended by " + status.Signal

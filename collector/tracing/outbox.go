@@ -55,7 +55,10 @@ func (o *outbox) finish(s *span.Span, node *job.Node, end time.Time) {
 	// The job's outcome overrules its root's status: a wrapper may exit 0 after a failure, or non-zero after a success.
 	if node.IsRoot {
 		outcome := s.Attributes.Text(span.JobOutcome)
-		node.Job.Trouble = node.Job.Trouble || outcome == span.OutcomeFailed || outcome == "" && s.Failed && !node.Job.Routine
+		failedUnjudged := outcome == "" && s.Failed && !node.Job.Routine
+		if outcome == span.OutcomeFailed || failedUnjudged {
+			node.Job.Trouble = true
+		}
 	}
 	o.finished = append(o.finished, finished{s, node.Job})
 }

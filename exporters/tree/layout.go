@@ -119,10 +119,17 @@ func shownChildren(n *forest.Node) []*forest.Node {
 }
 
 func uneventful(n *forest.Node) bool {
-	return len(shownChildren(n)) == 0 && !n.Failed && n.Attributes.Text(span.JobOutcome) != span.OutcomeFailed && !forest.IsFinding(n.Span) && !forest.IsCopy(n.Span) && explanationOf(n) == "" &&
-		!n.Attributes.Bool(span.Unfinished) && n.Attributes.Int(span.Count) <= 1 &&
-		// Names that were cut may differ in what is not shown.
-		len(n.Name) <= caption.MaxName
+	a := n.Attributes
+	switch {
+	case len(shownChildren(n)) > 0 || a.Bool(span.Unfinished) || a.Int(span.Count) > 1:
+		return false
+	case n.Failed || a.Text(span.JobOutcome) == span.OutcomeFailed:
+		return false
+	case forest.IsFinding(n.Span) || forest.IsCopy(n.Span) || explanationOf(n) != "":
+		return false
+	default:
+		return len(n.Name) <= caption.MaxName // names that were cut may differ in what is not shown
+	}
 }
 
 func appendFolded(rows, run []*row) []*row {

@@ -93,7 +93,7 @@ func InArguments(args []string) (marks []Mark) {
 	return marks
 }
 
-// InTitle returns the jobs that a process's own title marks.
+// InTitle returns the marks in a process's own title.
 func InTitle(title string) (marks []Mark) {
 	for _, kind := range kinds {
 		if kind.title == nil {
@@ -106,7 +106,7 @@ func InTitle(title string) (marks []Mark) {
 	return marks
 }
 
-// InFileName returns the jobs that the creation of a file marks.
+// InFileName returns the marks in the name of a file that a process has created.
 func InFileName(name string) (marks []Mark) {
 	for _, kind := range kinds {
 		if kind.jobFile == nil {

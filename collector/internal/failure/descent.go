@@ -137,13 +137,19 @@ func wouldHaveMade(call *event.CallFailed, missing string) bool {
 
 // outranks reports whether a process's own call says more than the child that failed.
 func (rc rankedCall) outranks(child *failedChild) bool {
-	switch c := child.process; {
+	c := child.process
+	switch {
 	case rc.searched > 0: // bash searches first, and forks only to say that it found nothing
-		return c.ExecCount == 0 && c.Status.Code == codeNotFound && child.diagnosis == nil || rc.Last.After(c.Ended)
+		onlyComplained := c.ExecCount == 0 && c.Status.Code == codeNotFound && child.diagnosis == nil
+		return onlyComplained || rc.Last.After(c.Ended)
 	case rc.Intent == event.Forking:
 		return true
+	case !rc.Last.After(c.Ended):
+		return false
+	case !isRoutineError(rc.Err) && !isPeerError(rc.Err):
+		return true
 	default:
-		return rc.Last.After(c.Ended) && (child.diagnosis == nil && !isCleanup(rc.Intent) || !isRoutineError(rc.Err) && !isPeerError(rc.Err) || rc.named && !isCleanup(rc.Intent))
+		return !isCleanup(rc.Intent) && (rc.named || child.diagnosis == nil)
 	}
 }
 

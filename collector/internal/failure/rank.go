@@ -12,9 +12,30 @@ import (
 	"github.com/kinspan/kinspan/collector/state"
 )
 
+// A call's score starts at one of these, by how often such a failure ends a program.
 const (
+	never, seldom, sometimes, often, usually, always = 0, 2, 3, 5, 6, 8
 	// blameAt is the score at which a call is blamed.
-	blameAt = 5
+	blameAt = often
+)
+
+// The circumstances then add to the score, or take from it.
+const (
+	forNamed       = 3  // the path is in the arguments
+	forNear        = 2  // the process did little afterwards
+	forNewest      = 1  // no call failed afterwards
+	forUnreported  = -4 // the error is routine, and the process wrote nothing about it
+	forOld         = -2 // the process went on for long; twice, for very long
+	forEachFork    = -2 // it went on to start other processes
+	forRoutineFork = -1 // it did so after a routine error
+	forSearched    = -4 // the name was also tried in a folder above or below
+	forSetting     = -3 // it only looked for a hidden or a system file
+	forIncidental  = -2 // the file is the kernel's, or is hidden
+	// forRefusal only orders the calls that are blamed.
+	forRefusal = 2
+)
+
+const (
 	// A process that has opened manyOpens files since a failure, or run for longAgo, has probably got over it.
 	manyOpens, longAgo = 40, 10 * time.Second
 )
@@ -90,7 +111,7 @@ func (rc rankedCall) weight() int {
 	if isRoutineError(rc.Err) || rc.Intent == event.Testing {
 		return rc.score
 	}
-	return rc.score + 2
+	return rc.score + forRefusal
 }
 
 // couldEnd reports whether a call fits the way that p ended.
@@ -116,7 +137,7 @@ func (h *history) score(p *state.Process, rc rankedCall) int {
 			return 0
 		}
 		if rc.surelyAbsent && forks <= maxCleanups || forks == 0 && rc.OpensSince <= 1 && h.isNewest(rc.CallFailed) {
-			return blameAt + 2
+			return blameAt + forNear
 		}
 		return 0
 	}
@@ -132,29 +153,29 @@ func (h *history) score(p *state.Process, rc rankedCall) int {
 	switch {
 	case !rc.named && isScriptsOwn(p, rc.CallFailed):
 	case !rc.named:
-		score -= h.optionality(rc.CallFailed)
+		score += h.optionality(rc.CallFailed)
 	case !h.mayBeTest(p, rc):
-		score += 3
+		score += forNamed
 	}
 	if isRoutineError(rc.Err) && rc.Intent != event.Connecting && !rc.wasReported(p.Status.Usage) {
-		score -= 4
+		score += forUnreported
 	}
 	if h.isNewest(rc.CallFailed) {
-		score++
+		score += forNewest
 	}
 	if rc.isNear(age) {
-		score += 2
+		score += forNear
 	}
 	if (rc.OpensSince > manyOpens || age > longAgo) && !isRetrying(rc.CallFailed, p.Ended) {
-		score -= 2
+		score += forOld
 	}
 	if age > 6*longAgo {
-		score -= 2
+		score += forOld
 	}
 	if rc.Intent != event.Forking {
-		score -= forks * 2
+		score += forks * forEachFork
 		if forks > 0 && isRoutineError(rc.Err) {
-			score--
+			score += forRoutineFork
 		}
 	}
 	return score
@@ -200,23 +221,23 @@ func isRoutineError(err event.Errno) bool {
 func baseScore(e *event.CallFailed) int {
 	switch {
 	case e.Err == "ENOSPC" || e.Err == "EDQUOT" || e.Err == "EFBIG":
-		return 8
+		return always
 	case e.Intent == event.Connecting || e.Intent == event.Binding || e.Intent == event.Writing || e.Intent == event.Forking:
-		return 6
+		return usually
 	case e.Intent == event.Locking && e.Err != "EINTR":
-		return 6
+		return usually
 	case e.Intent == event.Testing && isRoutineError(e.Err):
-		return 0
+		return never
 	case e.Intent == event.Testing || e.Intent == event.Allocating || e.Intent == event.Administering || e.Err == "EINTR":
-		return 3
+		return sometimes
 	case !isRoutineError(e.Err):
-		return 5
+		return often
 	case e.Err == "ENOENT" && e.Intent == event.Removing, makesSureOfFolder(e):
-		return 0
+		return never
 	case e.Err == "ENOENT" && e.Intent != event.OpeningToRead, e.Err == "EEXIST" && e.Intent == event.Creating:
-		return 3
+		return sometimes
 	default:
-		return 2
+		return seldom
 	}
 }
 
@@ -247,7 +268,7 @@ func isReadOnly(intent event.Intent) bool {
 
 var systemFolders = []string{"/etc/", "/usr/", "/lib/", "/lib64/", "/proc/", "/sys/", "/run/", "/var/run/", "/dev/"}
 
-// optionality is how much a path that the user didn't name looks like a file that a program can do without.
+// optionality marks down a path that the user didn't name, by how much it looks like a file that a program can do without.
 func (h *history) optionality(e *event.CallFailed) int {
 	name := e.Target.File.Path
 	looks := isReadOnly(e.Intent)
@@ -256,11 +277,11 @@ func (h *history) optionality(e *event.CallFailed) int {
 	case name == "":
 		return 0
 	case looks && h.isTriedUpOrDown(name):
-		return 4
+		return forSearched
 	case isRoutineError(e.Err) && looks && (isHidden || hasPrefix(name, systemFolders...)):
-		return 3
+		return forSetting
 	case hasPrefix(name, "/proc/", "/sys/") || isHidden && !isRoutineError(e.Err):
-		return 2
+		return forIncidental
 	default:
 		return 0
 	}

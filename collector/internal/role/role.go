@@ -74,8 +74,14 @@ func (t *Tracker) ProcessStarted(p *state.Process) {
 
 // isPlainFork reports whether p is a fork of its agent, or of such a fork, and has not been marked as a job.
 func isPlainFork(p *state.Process) bool {
-	// A shell forks for each pair of parentheses.
-	if p == nil || p.Ending != state.Alive || p.IsAgent() || p.Job != nil && p.Job.ID != "" || argv.IsShell(p.Program.Image) || !p.Agent.Process.Group.IsAgent {
+	switch {
+	case p == nil || p.Ending != state.Alive || p.IsAgent():
+		return false
+	case p.Job != nil && p.Job.ID != "":
+		return false
+	case argv.IsShell(p.Program.Image): // a shell forks for each pair of parentheses
+		return false
+	case !p.Agent.Process.Group.IsAgent: // the agent is itself one job
 		return false
 	}
 	for ; !p.IsAgent(); p = p.Parent {
@@ -115,7 +121,12 @@ func (t *Tracker) ProcessExiting(p *state.Process) {
 	if !p.IsAgent() || p.Status.Failed() || t.trees[p.Agent] == nil {
 		return
 	}
-	if successor := t.successorOf(p); successor != nil && (slices.Contains(t.trees[p.Agent].waitedFor, successor) || !successor.Adopted && p.Ended.Sub(successor.Started) <= forksWithin) {
+	successor := t.successorOf(p)
+	if successor == nil {
+		return
+	}
+	wasJustForked := !successor.Adopted && p.Ended.Sub(successor.Started) <= forksWithin
+	if wasJustForked || slices.Contains(t.trees[p.Agent].waitedFor, successor) {
 		*t.trees[p.Agent] = tree{}
 		t.state.Promote(successor)
 	}

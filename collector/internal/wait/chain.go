@@ -75,41 +75,59 @@ func (c Chain) nextHolder() (next int, loops bool) {
 
 // descend searches root's family, breadth first, for the most telling wait that root depends on.
 func (g *Graph) descend(root, limit int, upstream []int) (path []Link, cut bool) {
-	// from has the link by which each process was reached.
-	from := map[int]Link{root: {}}
+	s := search{from: map[int]Link{root: {}}, queue: []int{root}, limit: limit + len(upstream)}
 	for _, pid := range upstream {
-		from[pid] = Link{}
+		s.from[pid] = Link{}
 	}
 	best, bestRank, bestFor := Link{PID: root}, rankNone, time.Duration(0)
-	for queue := []int{root}; len(queue) > 0; queue = queue[1:] {
-		n := g.Node(queue[0])
+	for ; len(s.queue) > 0; s.queue = s.queue[1:] {
+		n := g.Node(s.queue[0])
 		for _, e := range g.followed(n) {
 			rank := e.rank
 			if inside := g.holdersInside(e, root); len(inside) > 0 && rank < rankUnresponsive {
 				rank = rankDescendant
-				for _, pid := range g.withoutBackground(inside) {
-					if _, seen := from[pid]; seen {
-						continue
-					}
-					if len(from) >= limit+len(upstream) {
-						cut = true
-						break
-					}
-					from[pid], queue = Link{n.PID, e}, append(queue, pid)
-				}
-			} else if g.isIdlePipeToAncestor(e, from) || answersUpstream(e, upstream) {
+				s.reach(g.withoutBackground(inside), Link{n.PID, e})
+			} else if g.isIdlePipeToAncestor(e, s.from) || answersUpstream(e, upstream) {
 				rank = rankIdle
 			}
-			if rank > bestRank || rank == bestRank && rank > rankDescendant && e.For > bestFor+time.Second {
+			winsTie := rank == bestRank && rank > rankDescendant && e.For > bestFor+time.Second
+			if rank > bestRank || winsTie {
 				best, bestRank, bestFor = Link{n.PID, e}, rank, e.For
 			}
 		}
 	}
-	for link := best; link.PID != 0; link = from[link.PID] {
+	return s.pathTo(best), s.cut
+}
+
+// search is the state of descend.
+type search struct {
+	// from has the link by which each process was reached.
+	from  map[int]Link
+	queue []int
+	// cut is set once a process has been left out, to keep from within limit.
+	limit int
+	cut   bool
+}
+
+func (s *search) reach(pids []int, by Link) {
+	for _, pid := range pids {
+		if _, seen := s.from[pid]; seen {
+			continue
+		}
+		if len(s.from) >= s.limit {
+			s.cut = true
+			return
+		}
+		s.from[pid], s.queue = by, append(s.queue, pid)
+	}
+}
+
+func (s *search) pathTo(end Link) (path []Link) {
+	for link := end; link.PID != 0; link = s.from[link.PID] {
 		path = append(path, link)
 	}
 	slices.Reverse(path)
-	return path, cut
+	return path
 }
 
 // followed is all of a node's edges, unless a single thread was asked about.
