@@ -8,14 +8,12 @@ import (
 // wholeTries is how many refusals in a row, about two seconds' worth, are taken for a busy backend.
 const wholeTries = 4
 
-// laneState says how a lane's last batch ended.
+// laneState says how a lane's last batch ended. It is zero until there has been one.
 type laneState int
 
 const (
-	// laneUntried has had no batch yet.
-	laneUntried laneState = iota
 	// laneMoving got rid of some of the batch.
-	laneMoving
+	laneMoving laneState = iota + 1
 	// laneStuck had all of it refused.
 	laneStuck
 	// laneAbandoned was stuck at exit while new spans got through, and is left for the next run.
