@@ -109,7 +109,11 @@ func (all scripts) play(t *testing.T, seed uint64, pause, after time.Duration) (
 
 // A busy host runs a parent and its children in any order, and may stall any of them.
 func TestPipeHeldUnderAnySchedule(t *testing.T) {
-	const schedules, brief, stall = 60, 100 * time.Millisecond, 2500 * time.Millisecond
+	const brief, stall = 100 * time.Millisecond, 2500 * time.Millisecond
+	schedules := uint64(60)
+	if testing.Short() {
+		schedules = 15
+	}
 	captures := []step{makesPipe(), forks(201), closes(4), reads(3)}
 	feeds := []step{makesPipe(), forks(201), closes(3), closes(4), awaits(201)}
 	feedsTwo := []step{makesPipe(), forks(201), closes(3), forks(202), closes(4), awaits(201)}
@@ -155,7 +159,7 @@ func TestPipeHeldUnderAnySchedule(t *testing.T) {
 		"a slow worker": {scripts: scripts{agent: captures, 201: {closes(3)}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(schedules) {
+			for seed := range schedules {
 				if got, order := c.scripts.play(t, seed, brief, 4*time.Second); strings.Join(got, "; ") != c.want {
 					t.Fatalf("got %q, want only %q, for the order %v", got, c.want, order)
 				}

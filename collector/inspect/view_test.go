@@ -59,6 +59,10 @@ func (h *host) hold(pid, fd, pipe int, end event.End) {
 }
 
 func TestWorkGrowsInStepWithTheHost(t *testing.T) {
+	smallHost := 500
+	if testing.Short() {
+		smallHost = 100
+	}
 	for name, c := range map[string]struct {
 		add        func(h *host, pid int)
 		rootAwaits string
@@ -97,7 +101,7 @@ func TestWorkGrowsInStepWithTheHost(t *testing.T) {
 			}
 			return h.work
 		}
-		if small, large := workFor(500), workFor(5000); large > 15*small {
+		if small, large := workFor(smallHost), workFor(10*smallHost); large > 15*small {
 			t.Errorf("%s: ten times the processes took %d times the work", name, large/small)
 		}
 	}

@@ -174,6 +174,7 @@ func (p *Process) FailedExec() *event.ExecFailed {
 }
 
 // FatalSignal is the signal that ended the process, if its sending was seen.
+// Of the kernel's own signals, Linux shows only SIGHUP, SIGINT, SIGQUIT and SIGKILL.
 func (p *Process) FatalSignal() (Signal, bool) { return p.Received(p.Status.Signal) }
 
 // Received returns the latest sending of the named signal.
