@@ -345,6 +345,34 @@ func TestWrongKindOfServerIsNoSuccess(t *testing.T) {
 	}
 }
 
+func TestOnlyAPortOfTheOtherProtocolGetsAHint(t *testing.T) {
+	// A real gRPC server's first frame races with the request, and net/http drops it if it wins.
+	frames := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			_, _ = io.WriteString(conn, "\x00\x00\x00\x04\x00\x00\x00\x00\x00")
+			conn.Close()
+		}
+	}))
+	defer frames.Close()
+	for protocol, other := range map[string]string{
+		protocolHTTP: frames.URL, protocolGRPC: "http://" + startBackend(t, protocolHTTP, "127.0.0.1:0", nil).address,
+	} {
+		if got := mustFail(t, connect(t, other, protocol), spantest.Typical(1)); !strings.Contains(got.Error(), "--protocol") {
+			t.Errorf("%s to the other's port: %v", protocol, got)
+		}
+		b := startBackend(t, protocol, "127.0.0.1:0", nil)
+		e := connect(t, "http://"+b.address, protocol)
+		must(t, e.Send(t.Context(), spantest.Typical(1)))
+		b.stop()
+		for range 2 {
+			if got := mustFail(t, e, spantest.Typical(1)); strings.Contains(got.Error(), "--protocol") {
+				t.Errorf("%s to a backend that has stopped: %v", protocol, got)
+			}
+		}
+	}
+}
+
 func TestImportLeavesTheLibrariesLoggersAlone(t *testing.T) {
 	const marker = "KINSPAN_TEST_LOGGERS"
 	if os.Getenv(marker) != "" {

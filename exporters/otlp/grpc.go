@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"strings"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
@@ -17,6 +16,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/encoding/gzip"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/kinspan/kinspan/internal/wire"
@@ -27,6 +27,7 @@ type grpcTransport struct {
 	// conn is nil after a failure to connect.
 	conn   *grpc.ClientConn
 	client otlptrace.Client
+	dialer *dialer
 	// latest is the last request's outcome. intercept records it, as the client's errors hide the details.
 	latest outcome
 }
@@ -42,11 +43,8 @@ func (t *grpcTransport) open(ctx context.Context) error {
 	if t.config.tls != nil {
 		security = credentials.NewTLS(t.config.tls)
 	}
-	options := []grpc.DialOption{
-		grpc.WithTransportCredentials(security),
-		grpc.WithUserAgent(wire.Scope),
-		grpc.WithUnaryInterceptor(t.intercept),
-	}
+	t.dialer = &dialer{TransportCredentials: security}
+	options := append(t.dialer.options(hostPort(t.config.url)), grpc.WithUserAgent(wire.Scope), grpc.WithUnaryInterceptor(t.intercept))
 	if t.config.gzip {
 		options = append(options, grpc.WithDefaultCallOptions(grpc.UseCompressor(gzip.Name)))
 	}
@@ -86,14 +84,22 @@ func (t *grpcTransport) upload(ctx context.Context, resources []*tracepb.Resourc
 	return t.latest
 }
 
-func (t *grpcTransport) intercept(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
-	err := invoke(ctx, method, request, reply, conn, opts...)
+func (t *grpcTransport) intercept(
+	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption,
+) error {
+	var server peer.Peer // which stays empty unless the server has spoken gRPC
+	err := invoke(ctx, method, request, reply, conn, append(opts, grpc.Peer(&server))...)
+	if server.Addr != nil {
+		t.dialer.latest.Store(nil)
+	}
 	switch s := status.Convert(err); {
 	case err == nil:
 		response, _ := reply.(*collectorpb.ExportTraceServiceResponse)
 		t.latest = success(response)
-	case ctx.Err() != nil, s.Code() == codes.Unavailable && conn.GetState() != connectivity.Ready:
-		t.latest = noAnswer(connectionFault(s.Message()))
+	case ctx.Err() != nil:
+		t.latest = noAnswer(ctx.Err())
+	case s.Code() == codes.Unavailable && conn.GetState() != connectivity.Ready:
+		t.latest = noAnswer(t.dialer.explain(s.Message()))
 	default:
 		t.latest = grpcRefusal(s)
 	}
@@ -120,18 +126,6 @@ func grpcRefusal(s *status.Status) outcome {
 		o.denied = true
 	}
 	return o
-}
-
-// connectionFault peels gRPC's wrapping off the cause, which it only gives as text.
-func connectionFault(message string) error {
-	if cause, ok := strings.CutPrefix(message, `connection error: desc = "`); ok {
-		message = strings.ReplaceAll(strings.TrimSuffix(cause, `"`), `\"`, `"`)
-	}
-	message = strings.TrimPrefix(strings.TrimPrefix(message, "transport: "), "Error while dialing: ")
-	if strings.Contains(message, "server preface") {
-		message += " (if this port is not plain gRPC, use https:// or --protocol http/protobuf)"
-	}
-	return errors.New(message)
 }
 
 func (t *grpcTransport) close(ctx context.Context) error {

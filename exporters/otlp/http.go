@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"mime"
 	"net/http"
+	"net/http/httptrace"
 	"strconv"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
@@ -78,10 +78,12 @@ func (t *httpTransport) upload(ctx context.Context, resources []*tracepb.Resourc
 
 // RoundTrip implements http.RoundTripper.
 func (t *httpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := t.base.RoundTrip(request)
+	var answered atomic.Bool
+	ctx := httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{GotFirstResponseByte: func() { answered.Store(true) }})
+	response, err := t.base.RoundTrip(request.WithContext(ctx))
 	if err != nil {
-		if strings.Contains(err.Error(), "malformed HTTP") { // net/http has no type for it
-			err = errors.New("the answer was not HTTP (if this port is gRPC, use --protocol grpc)")
+		if answered.Load() && ctx.Err() == nil {
+			err = fmt.Errorf("the answer was not HTTP (if this port is gRPC, use --protocol grpc): %w", err)
 		}
 		t.latest = new(noAnswer(err))
 		return nil, err

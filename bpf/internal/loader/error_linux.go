@@ -15,15 +15,16 @@ import (
 
 const kernelFloor = "kinspan needs Linux 5.10 or later, as in Debian 11, Ubuntu 22.04, RHEL 9, SLES 15 SP4, Amazon Linux 2023 and their successors"
 
-// loadError says why the kernel refused spec.
-func loadError(err error, spec *ebpf.CollectionSpec) error {
+// loadError says why the kernel, whose types kernelTypes returns, refused spec.
+func loadError(err error, spec *ebpf.CollectionSpec, kernelTypes func() (*btf.Spec, error)) error {
 	if errors.Is(err, unix.EPERM) {
-		return errors.New("the kernel refused to load BPF programs: run as the host's root, outside a user namespace, and check seccomp, lockdown and (on 5.10) ulimit -l")
+		return errors.New("the kernel refused to load BPF programs: " +
+			"run as the host's root, outside a user namespace, and check seccomp, lockdown and (on 5.10) ulimit -l")
 	}
 	var system unix.Utsname
 	_ = unix.Uname(&system)
 	release := unix.ByteSliceToString(system.Release[:])
-	if field := missingField(err, spec); field != "" {
+	if field := missingField(err, spec, kernelTypes); field != "" {
 		return fmt.Errorf("this kernel, %s, lacks %s, which the probes read: %s", release, field, kernelFloor)
 	}
 	return fmt.Errorf("this kernel, %s, refused the probes (%s): %w", release, kernelFloor, err)
@@ -37,7 +38,7 @@ var (
 )
 
 // missingField names the kernel field at whose read the verifier stopped, such as "task_struct.self_exec_id", or is empty.
-func missingField(err error, spec *ebpf.CollectionSpec) string {
+func missingField(err error, spec *ebpf.CollectionSpec, kernelTypes func() (*btf.Spec, error)) string {
 	var refusal *ebpf.VerifierError
 	if !errors.As(err, &refusal) {
 		return ""
@@ -46,19 +47,30 @@ func missingField(err error, spec *ebpf.CollectionSpec) string {
 	if stop == nil {
 		return ""
 	}
+	kernel, err := kernelTypes()
+	if err != nil {
+		return ""
+	}
 	offset, _ := strconv.Atoi(stop[1])
-	for name, program := range spec.Programs {
-		// The library names the refused program only in its message.
-		if !strings.Contains(err.Error(), "program "+name+":") {
-			continue
-		}
+	// The error has no field for the program that was refused, so each is tried at that offset.
+	for _, program := range spec.Programs {
 		for at := program.Instructions.Iterate(); at.Next(); {
-			if relocation := btf.CORERelocationMetadata(at.Ins); relocation != nil && at.Offset == asm.RawInstructionOffset(offset) {
-				return fieldOf(relocation, spec.Types)
+			if at.Offset == asm.RawInstructionOffset(offset) && isPoisoned(*at.Ins, spec, kernel) {
+				return fieldOf(btf.CORERelocationMetadata(at.Ins), spec.Types)
 			}
 		}
 	}
 	return ""
+}
+
+// isPoisoned reports whether an instruction reads a field that the kernel lacks.
+func isPoisoned(ins asm.Instruction, spec *ebpf.CollectionSpec, kernel *btf.Spec) bool {
+	relocation := btf.CORERelocationMetadata(&ins)
+	if relocation == nil {
+		return false
+	}
+	fixups, err := btf.CORERelocate([]*btf.CORERelocation{relocation}, []*btf.Spec{kernel}, spec.ByteOrder, spec.Types.TypeID)
+	return err == nil && fixups[0].Apply(&ins) == nil && ins.Constant == btf.COREBadRelocationSentinel
 }
 
 func fieldOf(relocation *btf.CORERelocation, types *btf.Spec) string {

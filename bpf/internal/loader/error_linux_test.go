@@ -42,14 +42,15 @@ func TestAFieldThatTheKernelLacksIsNamed(t *testing.T) {
 
 		spec, err := prepare(c.load)
 		noError(t, err)
-		spec.Programs = map[string]*ebpf.ProgramSpec{c.program: spec.Programs[c.program]}
-		loaded, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Programs: ebpf.ProgramOptions{KernelTypes: kernel}})
+		one := spec.Copy()
+		one.Programs = map[string]*ebpf.ProgramSpec{c.program: one.Programs[c.program]}
+		loaded, err := ebpf.NewCollectionWithOptions(one, ebpf.CollectionOptions{Programs: ebpf.ProgramOptions{KernelTypes: kernel}})
 		if err == nil {
 			loaded.Close()
 			t.Fatalf("%s was loaded without %s", c.program, field)
 		}
 		want := "this kernel, " + strings.TrimSpace(string(release)) + ", lacks " + field + ", which the probes read: " + kernelFloor
-		if got := loadError(err, spec).Error(); got != want {
+		if got := loadError(err, spec, func() (*btf.Spec, error) { return kernel, nil }).Error(); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -3,6 +3,8 @@ package loader
 import (
 	"errors"
 
+	"github.com/cilium/ebpf/btf"
+
 	"github.com/kinspan/kinspan/bpf/internal/gen"
 	"github.com/kinspan/kinspan/bpf/internal/iterator"
 )
@@ -23,7 +25,7 @@ func LoadIterators() (*Iterators, error) {
 	}
 	its := new(Iterators)
 	if err := spec.LoadAndAssign(&its.InspectObjects, nil); err != nil {
-		return nil, loadError(err, spec)
+		return nil, loadError(err, spec, btf.LoadKernelSpec)
 	}
 	var errs [3]error
 	its.Threads, errs[0] = iterator.Attach(its.ListThreads)
@@ -31,7 +33,7 @@ func LoadIterators() (*Iterators, error) {
 	its.Search, errs[2] = iterator.Attach(its.SearchFiles)
 	if err := errors.Join(errs[:]...); err != nil {
 		its.Close()
-		return nil, loadError(err, spec)
+		return nil, loadError(err, spec, btf.LoadKernelSpec)
 	}
 	return its, nil
 }

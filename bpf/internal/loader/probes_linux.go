@@ -55,7 +55,7 @@ func LoadProbes(config Config) (*Probes, error) {
 	}
 	p, err := loadWith(SysExit, spec, config.Families, types)
 	if err != nil {
-		return nil, loadError(err, spec)
+		return nil, loadError(err, spec, types.Kernel)
 	}
 	p.WhyNoFexit = noFexit
 	return p, nil
