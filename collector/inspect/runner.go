@@ -113,12 +113,14 @@ func (r *Runner) Poll() {
 
 // Wait polls until the time is up or every query is done, including the queries that results start.
 func (r *Runner) Wait(timeout time.Duration) {
+	// A query stays queued while the batch whose result started it is still ending.
+	hasWork := func() bool { return r.isWaiting() || len(r.queued) > 0 }
 	r.Poll()
-	if !r.isWaiting() {
+	if !hasWork() {
 		return
 	}
 	expired := time.After(timeout)
-	for ; r.isWaiting(); r.Poll() {
+	for ; hasWork(); r.Poll() {
 		select {
 		case <-r.ended:
 		case <-time.After(slowAfter):
