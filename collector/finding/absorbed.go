@@ -33,7 +33,9 @@ type pendingFailure struct {
 	// onlyIfMissingHelper is set once the failure has reached an ancestor that absorbs nothing else.
 	onlyIfMissingHelper bool
 	timer               *timer
-	then                func()
+	// report is nil until the failure has been described, and again once it has been called.
+	report          func()
+	isMissingHelper bool
 }
 
 func newAbsorbingRule(base rule) absorbingRule {
@@ -72,9 +74,7 @@ func (r *absorbingRule) passToParent(s *pendingFailure, failed *state.Process) {
 		s.onlyIfMissingHelper = s.onlyIfMissingHelper || failure.AbsorbsOnlyMissingHelper(parent)
 		s.above, s.since, s.started, s.succeeded = parent, r.now(), 0, 0
 		r.waiting[parent] = append(r.waiting[parent], s)
-		if s.onlyIfMissingHelper && s.then != nil {
-			s.then()
-		}
+		s.reportIfDue()
 	}
 }
 
@@ -88,20 +88,21 @@ func (r *absorbingRule) resolve(s *pendingFailure, absorbed bool) {
 
 func (s *pendingFailure) decide(absorbed bool) {
 	s.decided, s.absorbed = true, absorbed
-	if s.then != nil {
-		s.then()
-	}
+	s.reportIfDue()
 }
 
 // unlessAbsorbed calls report once it is known that the failure stands.
-func (s *pendingFailure) unlessAbsorbed(isMissingHelper bool, report func()) {
-	s.then = func() {
-		if s.onlyIfMissingHelper && !isMissingHelper || s.decided && !s.absorbed {
-			s.then = nil
-			report()
-		}
+func (s *pendingFailure) unlessAbsorbed(report func()) {
+	s.report = report
+	s.reportIfDue()
+}
+
+func (s *pendingFailure) reportIfDue() {
+	stands := s.decided && !s.absorbed || s.onlyIfMissingHelper && !s.isMissingHelper
+	if report := s.report; report != nil && stands {
+		s.report = nil
+		report()
 	}
-	s.then()
 }
 
 func (r *absorbingRule) ProcessStarted(p *state.Process) {

@@ -59,11 +59,10 @@ type Engine struct {
 	rules      map[Kind]observer
 	cacheSizes []func() int
 	timers     timers
-	// pending counts the timers and queries of all rules, and pendingBy counts them for each rule and agent.
-	pending   int
-	pendingBy map[Kind]map[*state.Agent]int
-	seed      maphash.Seed
-	repeats   *simplelru.LRU[string, *repeat]
+	// pending counts the timers and queries of all rules.
+	pending int
+	seed    maphash.Seed
+	repeats *simplelru.LRU[string, *repeat]
 }
 
 // NewEngine returns an Engine with every rule. The caller registers its Observers with s.
@@ -72,12 +71,12 @@ func NewEngine(s *state.State, runner *inspect.Runner, options Options) *Engine 
 		state: s, runner: runner, deliver: options.Found, waited: options.Waited, muted: options.Muted,
 		hangAfter: options.HangAfter, firstLook: options.HangAfter, stallAfter: cmp.Or(options.StallAfter, DefaultStallAfter),
 		seed: maphash.MakeSeed(), repeats: newLRU[string, *repeat](maxCached),
-		trackers: map[Kind]tracker{}, rules: map[Kind]observer{}, pendingBy: map[Kind]map[*state.Agent]int{},
+		trackers: map[Kind]tracker{}, rules: map[Kind]observer{},
 	}
 	if runner.IsLive() {
 		e.firstLook = max(e.hangAfter-secondLookAfter, 0)
 	}
-	e.monitor, e.failures = newMonitor(e), newFailureObserver(e.newRule(limitHit))
+	e.monitor, e.failures = newMonitor(e), newFailureObserver(e.newRule("diagnoses"))
 	for _, row := range hangRules {
 		if row.track != nil {
 			e.trackers[row.kind] = row.track(e.newRule(row.kind))

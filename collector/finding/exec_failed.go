@@ -61,7 +61,8 @@ func (r *execFailedRule) ProcessEnded(p *state.Process) {
 				}})
 			}
 		}
-		outcome.unlessAbsorbed(a.IsMissingHelper, func() {
+		outcome.isMissingHelper = a.IsMissingHelper
+		outcome.unlessAbsorbed(func() {
 			if again == nil {
 				report()
 			} else {

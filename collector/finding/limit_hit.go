@@ -22,7 +22,7 @@ func (r *limitHitRule) ProcessEnded(p *state.Process) {
 	r.absorbingRule.ProcessEnded(p)
 	if d := r.e.DiagnosisOf(p); d != nil && d.Origin == p && d.MayBeExhausted() && deathOf(p) == ordinaryEnd {
 		outcome := r.awaitOutcome(p)
-		d.Then(func(a failure.Analysis) { outcome.unlessAbsorbed(false, func() { r.reportShortage(p, a) }) })
+		d.Then(func(a failure.Analysis) { outcome.unlessAbsorbed(func() { r.reportShortage(p, a) }) })
 	}
 }
 

@@ -238,7 +238,7 @@ func (m *monitor) report(w *watched, found *suspect, q inquiry) {
 		delete(w.hangs, found.key)
 		return
 	}
-	m.e.publish(&r)
+	m.e.report(&r)
 	if !m.e.isMuted(&r) {
 		w.hangs[found.key] = Lasting{found.Kind, cmp.Or(r.Job, w.hangs[found.key].Job, w.group.Number)}
 	}

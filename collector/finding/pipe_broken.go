@@ -29,7 +29,7 @@ func (r *pipeBrokenRule) ProcessExiting(writer *state.Process) {
 		outcome := r.awaitOutcome(writer)
 		// A reader closes its descriptors before it exits, so its status may be yet to come.
 		r.afterOrAtEnd(writer, raceWindow, func() {
-			outcome.unlessAbsorbed(false, func() { r.judge(writer, h, h.Pipe.LastHolder[far]) })
+			outcome.unlessAbsorbed(func() { r.judge(writer, h, h.Pipe.LastHolder[far]) })
 		})
 	}
 }

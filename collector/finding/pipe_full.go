@@ -63,7 +63,7 @@ func judgeFull(c *check, writer int, d event.Descriptor) *suspect {
 	if activity := c.view.Process(writer).Activity; activity != nil && d.Kind != event.SocketPair && !flow.Tapped {
 		s.lasted = activity.Asleep
 	}
-	s.involved = []int{writer, s.Culprit}
+	s.involved, s.explainsCulprit = []int{writer, s.Culprit}, true
 	s.messageFor = func(stuck time.Duration) string {
 		return fmt.Sprintf("%s is blocked writing to %s (fd %d), which is full and has not drained for %s; its reader, %s, %s.",
 			c.view.Label(writer), wait.PipeNoun(d), d.FD, duration(stuck), c.view.Label(s.Culprit), reason)

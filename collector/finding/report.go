@@ -14,9 +14,7 @@ type repeat struct {
 }
 
 // report delivers a finding, unless it is muted or its cause was reported too recently.
-func (e *Engine) report(r Report) { e.publish(&r) }
-
-func (e *Engine) publish(r *Report) {
+func (e *Engine) report(r *Report) {
 	e.markTrouble(r)
 	r.identify(e.seed)
 	now := e.state.Now()

@@ -33,12 +33,8 @@ type rule struct {
 	pending map[*state.Agent]int
 }
 
-// newRule returns the base of a rule. Rules of one kind share a quota.
 func (e *Engine) newRule(kind Kind) rule {
-	if e.pendingBy[kind] == nil {
-		e.pendingBy[kind] = map[*state.Agent]int{}
-	}
-	return rule{e: e, kind: kind, pending: e.pendingBy[kind]}
+	return rule{e: e, kind: kind, pending: map[*state.Agent]int{}}
 }
 
 func (r *rule) now() time.Time { return r.e.state.Now() }
@@ -46,7 +42,7 @@ func (r *rule) now() time.Time { return r.e.state.Now() }
 // report delivers a finding, with the kind that the rule's row gives.
 func (r *rule) report(found Report) {
 	found.Kind = r.kind
-	r.e.report(found)
+	r.e.report(&found)
 }
 
 // size is how many entries the rule's own tables have. A rule that has tables overrides it.

@@ -25,6 +25,8 @@ type suspect struct {
 	// Setting it also says that this suspect explains its victim's hang, which silences the less specific rules: see isExplained.
 	// Leave it nil only for a fault that blocks no process, such as zombies.
 	involved []int
+	// explainsCulprit says that the hang is also why the culprit waits.
+	explainsCulprit bool
 	// about is the pipe that the snapshot must show, if any.
 	about event.Object
 
@@ -55,11 +57,12 @@ func (c *check) add(kind Kind, s *suspect) {
 	c.suspects = append(c.suspects, s)
 }
 
-// isExplained reports whether a more specific rule has a hang whose victim is among the processes, or a
-// full pipe whose reader is the last of them. Only a suspect that sets involved counts.
+// isExplained reports whether a more specific rule has a hang whose victim is among the processes, or
+// one that explains the last of them as its culprit. Only a suspect that sets involved counts.
 func (c *check) isExplained(pids []int) bool {
 	return slices.ContainsFunc(c.suspects, func(s *suspect) bool {
-		return s.involved != nil && s.threshold <= c.stallAfter && (slices.Contains(pids, s.Victim) || s.Kind == pipeFull && s.Culprit == pids[len(pids)-1])
+		isAbout := slices.Contains(pids, s.Victim) || s.explainsCulprit && s.Culprit == pids[len(pids)-1]
+		return isAbout && s.involved != nil && s.threshold <= c.stallAfter
 	})
 }
 
