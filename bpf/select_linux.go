@@ -21,7 +21,7 @@ type change struct {
 }
 
 // Select replaces the selectors while Run runs, one call at a time. Agents whose selector
-// stays are undisturbed. An error means that a selector is wrong, and that nothing has changed.
+// stays are undisturbed. After an error, for a wrong selector or a source that has stopped, nothing has changed.
 func (s *Source) Select(selectors []selector.Selector) error {
 	c := change{selectors, s.pods.ListFor(selectors), make(chan error, 1)}
 	select {

@@ -146,7 +146,7 @@ func (c *collector) handle(e event.Event) {
 		}
 		return
 	}
-	if at := e.Head().Time; at.Sub(c.ticked) >= tickAfter || c.eventsSinceTick >= liveBatch || c.eventsSinceTick >= recordedBatch && !c.runner.IsLive() {
+	if at := e.Head().Time; c.isTickDue(at) {
 		c.tick(at)
 	}
 	c.eventsSinceTick++
@@ -159,17 +159,30 @@ func (c *collector) handle(e event.Event) {
 	}
 }
 
+func (c *collector) isTickDue(at time.Time) bool {
+	isBatchFull := c.eventsSinceTick >= liveBatch || c.eventsSinceTick >= recordedBatch && !c.runner.IsLive()
+	return isBatchFull || at.Sub(c.ticked) >= tickAfter
+}
+
 func (c *collector) tick(at time.Time) {
 	c.ticked, c.eventsSinceTick = at, 0
 	c.state.Apply(&event.Tick{Header: event.Header{Time: at}})
 	c.runner.Poll()
 	c.flush()
+	c.answerEnding()
+	c.reportIfDue(at)
+}
+
+func (c *collector) answerEnding() {
 	select {
 	case request := <-c.ending:
 		c.rules.MuteAll()
 		request <- c.pids()
 	default:
 	}
+}
+
+func (c *collector) reportIfDue(at time.Time) {
 	if at.Sub(c.reported) < time.Second {
 		return
 	}

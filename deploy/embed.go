@@ -1,4 +1,6 @@
 // Package deploy holds the files that both the packages and 'kinspan service install' put on a host.
+//
+// It is kinspan's own, and stays importable only for compatibility.
 package deploy
 
 import _ "embed"

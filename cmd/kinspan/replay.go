@@ -73,9 +73,11 @@ func replay(ctx context.Context, flags *traceFlags, selectors selectorFlags, pat
 	}
 	options := flags.CollectorOptions(to)
 	options.UnloggedFindings, options.Tracing.Resource = true, resource
-	if server, err := flags.ServeMetrics(); err != nil {
+	server, err := flags.ServeMetrics()
+	if err != nil {
 		return err
-	} else if server != nil {
+	}
+	if server != nil {
 		options.Report = func(stats *collector.Stats) { server.Report(stats, to.Stats) }
 	}
 

@@ -27,7 +27,8 @@ type Listener struct {
 func (l *Listener) Holders() []*Holding { return l.holders }
 
 func (s *State) gainListener(h *Holding) {
-	if h.Listener = s.listeners[h.Object]; h.Listener != nil {
+	h.Listener = s.listeners[h.Object]
+	if h.Listener != nil {
 		h.Listener.holders.add(h)
 		return
 	}

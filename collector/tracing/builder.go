@@ -46,7 +46,7 @@ type Host interface {
 }
 
 // Builder is a state.Observer that makes a span of each thing that ends.
-// It only passes each change on to its parts, which have a file each.
+// It passes each change on to its parts, which have a file each, and at each tick starts their periodic work.
 type Builder struct {
 	state.Deaf //nolint:staticcheck // the field's name has been released
 

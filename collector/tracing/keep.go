@@ -80,10 +80,15 @@ func (t *troubleFilter) pass(batch []finished, now time.Time) (wanted []*span.Sp
 	})
 	// Under pressure, healthy jobs go early. A job that still runs is sent rather than lost.
 	wanted = t.decide(wanted, func(h *heldJob) bool { return t.held > maxHeldSpans && (!h.job.IsOpen() || h.job.Routine) })
-	return t.decide(wanted, func(h *heldJob) bool {
-		h.job.Trouble = t.held > maxHeldSpans
-		return h.job.Trouble
-	})
+	excess := t.held - maxHeldSpans
+	if excess <= 0 {
+		return wanted
+	}
+	for i := 0; excess > 0; i++ {
+		t.order[i].job.Trouble = true
+		excess -= len(t.order[i].spans)
+	}
+	return t.decide(wanted, func(h *heldJob) bool { return h.job.Trouble })
 }
 
 // decide lets go of the jobs that are due, adding the troubled jobs' spans to wanted.

@@ -72,7 +72,8 @@ func (l *lines) extend(current *line) error {
 	l.read++
 	for {
 		part, err := l.reader.ReadSlice('\n')
-		if current.tooLong = current.tooLong || len(l.buffer)+len(part) > maxLineBytes; !current.tooLong {
+		current.tooLong = current.tooLong || len(l.buffer)+len(part) > maxLineBytes
+		if !current.tooLong {
 			l.buffer = append(l.buffer, part...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {

@@ -39,15 +39,17 @@ func (f *Final) Send(_ context.Context, spans []*span.Span) error {
 				continue
 			}
 			f.printer.finding(s)
-			if f.findings++; f.findings <= maxRecap {
+			f.findings++
+			if f.findings <= maxRecap {
 				f.recap = append(f.recap, f.printer.recapLine(s))
 			}
 		}
 		if f.noTree {
 			continue
 		}
+		f.spans = append(f.spans, slim(s))
 		// Exceeding the limit by a quarter spreads the cost of pruning over many spans.
-		if f.spans = append(f.spans, slim(s)); len(f.spans) >= maxHeld+maxHeld/4 {
+		if len(f.spans) >= maxHeld+maxHeld/4 {
 			f.prune()
 		}
 	}

@@ -21,7 +21,8 @@ func Range(since, until string, now time.Time) (from, to time.Time, err error) {
 	if err != nil {
 		return from, to, fmt.Errorf("--until %q: %w", until, err)
 	}
-	if isTimeOfDay && to.Before(from) && to.AddDate(0, 0, 1).After(now) && to.Day() != now.Day() { // it is later today
+	isLaterToday := isTimeOfDay && to.Day() != now.Day() && to.AddDate(0, 0, 1).After(now)
+	if isLaterToday && to.Before(from) {
 		to = to.AddDate(0, 0, 1)
 	}
 	for isTimeOfDay && !from.IsZero() && to.AddDate(0, 0, -1).After(from) { // the first after --since

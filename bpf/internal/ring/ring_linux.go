@@ -31,16 +31,27 @@ func NewReader(m *ebpf.Map) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	nonBlockErr := unix.SetNonblock(fd, true) // which has os.NewFile add it to the poller
+	// os.NewFile adds a non-blocking descriptor to the poller.
+	if err := unix.SetNonblock(fd, true); err != nil {
+		return nil, errors.Join(err, unix.Close(fd))
+	}
 	r := &Reader{file: os.NewFile(uintptr(fd), "ring")}
-	var connErr, readerErr error
-	r.conn, connErr = r.file.SyscallConn()
-	r.Reader, readerErr = ringbuf.NewReader(m)
-	if err := errors.Join(nonBlockErr, connErr, readerErr, r.file.SetReadDeadline(time.Time{})); err != nil {
+	if err := r.open(m); err != nil {
 		return nil, errors.Join(err, r.file.Close())
 	}
 	r.Reader.SetDeadline(time.Unix(1, 0)) // in the past, so that it never waits itself
 	return r, nil
+}
+
+func (r *Reader) open(m *ebpf.Map) (err error) {
+	if err := r.file.SetReadDeadline(time.Time{}); err != nil { // it fails if the poller refused the file
+		return err
+	}
+	if r.conn, err = r.file.SyscallConn(); err != nil {
+		return err
+	}
+	r.Reader, err = ringbuf.NewReader(m)
+	return err
 }
 
 // SetDeadline bounds the waits of later reads.
