@@ -33,6 +33,8 @@ type Identity struct {
 	// Success is the exit code of that process if all is well. IsService is set if the job may be meant to run for ever.
 	Success   int64
 	IsService bool
+	// FixedExit, unless 0, is the code that the job's own process exits with however its work went. It may be unknown until the job is named.
+	FixedExit int64
 	// IsThread is set if the job is a thread of the agent's, and that process is only one of its commands.
 	IsThread bool
 

@@ -19,7 +19,7 @@ func TestOnlyTheFunctionIsTakenFromAJobFile(t *testing.T) {
 		"state.apply": msgp.AppendString(nil, "state.apply"), "pkg.install": msgp.AppendBytes(nil, []byte("pkg.install")),
 		"test.ping,cmd.run": list, "": msgp.AppendString(nil, "mysql -p hunter.2"),
 	} {
-		if got := saltFunction(jobFile(fun)); got != want {
+		if got := saltDetails(jobFile(fun)).Name; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -29,7 +29,7 @@ func FuzzSaltFunction(f *testing.F) {
 	f.Add(jobFile(msgp.AppendString(nil, "state.apply")))
 	f.Add([]byte("\xdf\xff\xff\xff\xff\xa1a" + strings.Repeat("\x91", 5000)))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		for name := range strings.FieldsFuncSeq(saltFunction(content), func(r rune) bool { return r == ',' }) {
+		for name := range strings.FieldsFuncSeq(saltDetails(content).Name, func(r rune) bool { return r == ',' }) {
 			if !functionName.MatchString(name) {
 				t.Errorf("%q is no function", name)
 			}

@@ -16,8 +16,17 @@ type Mark struct {
 	Kind       *Kind
 	ID, Name   string
 	Attributes []attribute.KeyValue
-	// File, if set, may hold a better name: see ReadName.
+	// File, if set, may hold a better name: see ReadFile.
 	File string
+	// FixedExit is as in Details.
+	FixedExit int64
+}
+
+// Details are what a job's file tells of the job.
+type Details struct {
+	Name string
+	// FixedExit, unless 0, is the code that the job's process exits with however its work went.
+	FixedExit int64
 }
 
 // custom is the Kind of a job that only a variable of the user's choice marks.
@@ -100,7 +109,11 @@ func InTitle(title string) (marks []Mark) {
 			continue
 		}
 		if match := kind.title.FindStringSubmatch(title); match != nil {
-			marks = append(marks, Mark{Kind: kind, ID: strings.Clone(match[1]), Name: kind.unnamed})
+			mark := Mark{Kind: kind, ID: strings.Clone(match[1]), Name: kind.unnamed}
+			if kind.fixedExitIn != nil {
+				mark.FixedExit = kind.fixedExitIn(title)
+			}
+			marks = append(marks, mark)
 		}
 	}
 	return marks
@@ -130,5 +143,5 @@ func (m Mark) DefaultFile() string {
 	return path.Join(m.Kind.jobFolder, m.ID)
 }
 
-// ReadName returns the name in a job's file, or "". Nothing else is taken from it.
-func (m Mark) ReadName(content []byte) string { return m.Kind.readName(content) }
+// ReadFile returns the details in a job's file, or zero. Nothing else is taken from it.
+func (m Mark) ReadFile(content []byte) Details { return m.Kind.readFile(content) }

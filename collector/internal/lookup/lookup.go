@@ -25,27 +25,27 @@ func New(runner *inspect.Runner) Host { return Host{runner} }
 // IsLive is false for a recording.
 func (h Host) IsLive() bool { return h.runner.IsLive() }
 
-// JobName reads a job's name from the file that the job has just created. It is "" if that can't be read.
-func (h Host) JobName(mark agents.Mark, file event.File, done func(name string)) {
-	inspect.Await(h.runner, func(view *inspect.View) string { return readName(view, mark, file) }, done)
+// JobDetails reads the file that a job has just created. The details are zero if that can't be read.
+func (h Host) JobDetails(mark agents.Mark, file event.File, done func(agents.Details)) {
+	inspect.Await(h.runner, func(view *inspect.View) agents.Details { return readDetails(view, mark, file) }, done)
 }
 
-// RunningJobName is JobName for a job whose start was not seen. Its agent's default file is read, as pid sees it.
-func (h Host) RunningJobName(mark agents.Mark, pid int, done func(name string)) {
-	inspect.Await(h.runner, func(view *inspect.View) string {
+// RunningJobDetails is JobDetails for a job whose start was not seen. Its agent's default file is read, as pid sees it.
+func (h Host) RunningJobDetails(mark agents.Mark, pid int, done func(agents.Details)) {
+	inspect.Await(h.runner, func(view *inspect.View) agents.Details {
 		file := event.File{Path: mark.DefaultFile()}
 		if live := view.Process(pid); live != nil {
 			file.Scope = live.Scope
 		}
-		return readName(view, mark, file)
+		return readDetails(view, mark, file)
 	}, done)
 }
 
-func readName(view *inspect.View, mark agents.Mark, file event.File) string {
+func readDetails(view *inspect.View, mark agents.Mark, file event.File) agents.Details {
 	if paths, can := view.View.(event.PathExaminer); can {
-		return mark.ReadName(paths.Content(file, maxJobFile))
+		return mark.ReadFile(paths.Content(file, maxJobFile))
 	}
-	return ""
+	return agents.Details{}
 }
 
 // Processes is what one look adds to a snapshot. It is empty if the look failed.

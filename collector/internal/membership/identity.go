@@ -36,7 +36,7 @@ func (t *Tracker) identifyRunning(r *event.Running) {
 	p, titled := t.state.Find(r.ID), agents.InTitle(r.Title)
 	t.identify(p, r.Variables, append(titled, agents.InArguments(r.Program.Args)...))
 	if p != nil && len(titled) > 0 && p.OwnJob() != nil {
-		t.readName(p.Job, titled[0], func(done func(string)) { t.host.RunningJobName(titled[0], r.ID.PID, done) })
+		t.readDetails(p.Job, titled[0], func(done func(agents.Details)) { t.host.RunningJobDetails(titled[0], r.ID.PID, done) })
 	}
 }
 
@@ -76,6 +76,7 @@ func identityOf(marks []agents.Mark, outer *job.Identity) *job.Identity {
 	named := marks[max(slices.IndexFunc(marks, func(mark agents.Mark) bool { return mark.Name != "" }), 0)]
 	identity := &job.Identity{
 		ID: marks[0].ID, Name: named.Name, Known: slices.Clone(outer.Known), Success: named.Kind.Success, IsService: named.Kind.RunsServices,
+		FixedExit: named.FixedExit,
 	}
 	for _, a := range named.Attributes {
 		identity.Attributes = append(identity.Attributes, a.Key.String(span.Valid(a.Value.AsString())))

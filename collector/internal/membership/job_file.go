@@ -32,11 +32,11 @@ func (t *Tracker) identifyByFile(e *event.Created) {
 		t.identify(p, nil, slices.Clone(marks))
 		identity = p.Job
 	}
-	t.readName(identity, marks[0], func(done func(string)) { t.host.JobName(marks[0], e.File, done) })
+	t.readDetails(identity, marks[0], func(done func(agents.Details)) { t.host.JobDetails(marks[0], e.File, done) })
 }
 
-// readName sets identity's name to what read finds. It calls read only if the job's name is not being read already.
-func (t *Tracker) readName(identity *job.Identity, mark agents.Mark, read func(done func(name string))) {
+// readDetails gives identity what read finds. It calls read only if the job's file is not being read already.
+func (t *Tracker) readDetails(identity *job.Identity, mark agents.Mark, read func(done func(agents.Details))) {
 	if identity.ID != mark.ID {
 		return
 	}
@@ -45,11 +45,12 @@ func (t *Tracker) readName(identity *job.Identity, mark agents.Mark, read func(d
 	if isReading {
 		return
 	}
-	read(func(name string) {
+	read(func(details agents.Details) {
 		waiting := t.unnamed[mark.ID]
 		delete(t.unnamed, mark.ID)
 		for _, identity := range waiting {
-			identity.SetName(cmp.Or(name, identity.Name))
+			identity.FixedExit = cmp.Or(details.FixedExit, identity.FixedExit)
+			identity.SetName(cmp.Or(details.Name, identity.Name))
 		}
 	})
 }

@@ -23,10 +23,10 @@ type Options struct {
 	Variables []string
 }
 
-// Host reads a job's name from its file. Each done is called once, on the state's goroutine.
+// Host reads a job's file. Each done is called once, on the state's goroutine.
 type Host interface {
-	JobName(mark agents.Mark, file event.File, done func(name string))
-	RunningJobName(mark agents.Mark, pid int, done func(name string))
+	JobDetails(mark agents.Mark, file event.File, done func(agents.Details))
+	RunningJobDetails(mark agents.Mark, pid int, done func(agents.Details))
 }
 
 // Tracker is a state.Observer. It must hear of each change before those that ask which job a process is in.
