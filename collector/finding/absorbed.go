@@ -117,13 +117,13 @@ func (r *absorbingRule) ProcessEnded(p *state.Process) {
 	failures := r.waiting[p]
 	delete(r.waiting, p)
 	for _, s := range failures {
-		if p.Ending == state.Exited && p.Status.Failed() {
+		if p.Ending == state.Exited && p.Failed() {
 			r.passToParent(s, p)
 		} else {
 			r.resolve(s, true)
 		}
 	}
-	if siblings := r.waiting[p.Parent]; len(siblings) > 0 && !p.Status.Failed() {
+	if siblings := r.waiting[p.Parent]; len(siblings) > 0 && !p.Failed() {
 		r.waiting[p.Parent] = slices.DeleteFunc(siblings, func(s *pendingFailure) bool {
 			if p.Started.After(s.since) {
 				s.succeeded++

@@ -109,7 +109,7 @@ func (r *bindConflictRule) judge(p *state.Process, c *conflict) {
 	f := Finding{Victim: p.ID.PID, Culprit: c.holder.pid, cause: causeOf(p, c.address.String())}
 	f.Message = fmt.Sprintf("%s could not listen on %s (EADDRINUSE): ", label(p), c.address)
 	switch {
-	case c.holder.pid == p.ID.PID && !p.Status.Failed():
+	case c.holder.pid == p.ID.PID && !p.Failed():
 		return
 	case c.holder.pid != 0 && p.Program.Windows: // Windows does not report a socket's handle
 		f.Message += fmt.Sprintf("%s holds it%s.", c.holder.label, c.holder.origin)

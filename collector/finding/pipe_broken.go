@@ -35,7 +35,7 @@ func (r *pipeBrokenRule) ProcessExiting(writer *state.Process) {
 }
 
 func (r *pipeBrokenRule) judge(writer *state.Process, h *state.Holding, reader *state.Process) {
-	if reader == nil || reader == writer || reader.Ending != state.Exited || !reader.Status.Failed() || hasOwnFinding(reader) {
+	if reader == nil || reader == writer || reader.Ending != state.Exited || !reader.Failed() || hasOwnFinding(reader) {
 		return
 	}
 	// Lost events may hide a later reader.

@@ -42,7 +42,7 @@ func (r *statusLostRule) ProcessEnded(p *state.Process) {
 	key := childKey{p.Parent.ID, p.LocalPID}
 	// A spawn that failed to exec is reported to its caller by other means. Without the fork, a reap
 	// can go unmatched: the wait may be older than the probes, and LocalPID is a guess.
-	if p.Ending != state.Exited || !p.Status.Failed() || failure.GaveUpExec(p) || p.Adopted || p.Recovered {
+	if p.Ending != state.Exited || !p.Failed() || failure.GaveUpExec(p) || p.Adopted || p.Recovered {
 		r.failed.remove(p, key)
 		return
 	}

@@ -179,7 +179,7 @@ func (e *Engine) Explain(p *state.Process) (explanation string, isMain bool) {
 	if summary == nil || spent < shortest {
 		return "", false
 	}
-	failedOverIt := p.Status.Failed() && summary.Edge.IsUnusual()
+	failedOverIt := p.Failed() && summary.Edge.IsUnusual()
 	if life < e.hangAfter && !wasSignalled && !failedOverIt {
 		return "", false
 	}

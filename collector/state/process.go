@@ -124,6 +124,16 @@ func (p *Process) OwnJob() *job.Identity {
 	return nil
 }
 
+// Failed reports whether p's status tells of a failure. The code that its job always exits with does not.
+func (p *Process) Failed() bool {
+	own := p.OwnJob()
+	if own == nil || own.IsThread || p.Status.Signal != "" {
+		return p.Status.Failed()
+	}
+	isFixed := own.FixedExit != 0 && p.Status.Code == own.FixedExit
+	return p.Status.Failed() && !isFixed
+}
+
 // LeadsGroup reports whether p is the first process of its Group.
 func (p *Process) LeadsGroup() bool { return p.Group != nil && p.Group.PID == p.ID.PID }
 

@@ -19,15 +19,12 @@ type outcomes struct {
 	wrappers map[*state.Process]commandFailure
 }
 
-// commandFailure says whether any of a wrapper's commands has failed.
-type commandFailure uint8
-
-const (
-	noFailure commandFailure = iota
-	// lastFailed is cleared if a later command succeeds: the failed command was then only a test.
-	lastFailed
-	surelyFailed
-)
+// commandFailure is the command that a wrapper has failed by. It is zero if there is none.
+type commandFailure struct {
+	command *state.Process
+	// Unless isSure, it is cleared if a later command succeeds: the failed command was then only a test.
+	isSure bool
+}
 
 func outcomeOf(failed bool) string {
 	if failed {
@@ -37,33 +34,38 @@ func outcomeOf(failed bool) string {
 }
 
 // judge reports whether the work of a process that has ended failed, and tells its parent if that is a wrapper.
-func (o *outcomes) judge(p *state.Process) (failed bool) {
+// If the process is a wrapper itself, command is the one that failed below it, or nil.
+func (o *outcomes) judge(p *state.Process) (failed bool, command *state.Process) {
 	below := o.wrappers[p]
 	delete(o.wrappers, p)
 	if p.Ending != state.Exited {
-		return false
+		return false, nil
 	}
 	own, parent := p.OwnJob(), p.Parent
 	switch {
 	case own != nil && own.Success != 0 && p.Status.Signal == "" && p.Status.Code == own.Success:
-		return false
+		return false, nil
 	case p.Status.Failed() && (isAgentsProbe(p) || p.Status.Signal == "" && own != nil && own.IsThread && agents.IsGuard(p.Title())):
-		return false
+		return false, nil
 	}
-	failed = below != noFailure || p.Status.Failed() && !wasToldToStop(p)
+	failed = below.command != nil || p.Failed() && !wasToldToStop(p)
 	if parent == nil || parent.Ending != state.Alive || parent.Group != p.Group || !isWrapperOf(parent, p) {
-		return failed
+		return failed, below.command
+	}
+	culprit := p
+	if failed && !p.Failed() {
+		culprit = below.command
 	}
 	switch {
-	case o.wrappers[parent] == surelyFailed || p.Status.Signal == "" && isTest(p):
-	case failed && (p.Job != parent.Job || p.Status.Signal != "" || p.Status.Code >= minErrorCode || below == surelyFailed):
-		o.wrappers[parent] = surelyFailed
+	case o.wrappers[parent].isSure || p.Status.Signal == "" && isTest(p):
+	case failed && (p.Job != parent.Job || p.Status.Signal != "" || p.Status.Code >= minErrorCode || below.isSure):
+		o.wrappers[parent] = commandFailure{command: culprit, isSure: true}
 	case failed:
-		o.wrappers[parent] = lastFailed
+		o.wrappers[parent] = commandFailure{command: culprit}
 	default:
 		delete(o.wrappers, parent)
 	}
-	return failed
+	return failed, below.command
 }
 
 // isWrapperOf reports whether p may well exit 0 whatever becomes of its child: p is the agent's own

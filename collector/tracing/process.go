@@ -1,6 +1,8 @@
 package tracing
 
 import (
+	"cmp"
+
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 
 	"github.com/kinspan/kinspan/collector/argv"
@@ -39,45 +41,69 @@ func (ps *processSpans) execed(p *state.Process) {
 	p.Node.Resize(processSize + 2*len(program.Path) + len(program.Image) + len(program.CommandLine) + job.SizeOfList(program.Args))
 }
 
-func (ps *processSpans) ended(p *state.Process) {
-	p.Node.Job.Incomplete = p.Node.Job.Incomplete || p.Ending == state.Vanished
-	s, waits, failed := ps.spanOf(p), ps.waits.summaryOf(p), ps.outcomes.judge(p)
-	if p.Ending == state.Exited && p.IsAgent() && ps.options.TimedOut != nil && ps.options.TimedOut() {
-		failed = true
-		if !p.Status.Failed() { // nothing else would say why the job failed
-			waits.explanation = wait.Join(inspect.Label(p.Name(), p.ID.PID)+" timed out, and then exited 0.", firstSentence(waits.explanation))
-		}
-	}
-	if p.Ending == state.Exited && standsForJob(p) {
-		text(s, span.JobOutcome, outcomeOf(failed))
-	}
-	// A process that stands for a failed job gets the diagnosis even if it exits 0, as a wrapper does.
-	// If the job went well, any failure below the wrapper was only a probe's, and is left out.
-	showsFailure := p.Status.Failed() || failed && (p.Node.IsRoot || p.OwnJob() != nil)
-	diagnosis := ps.waits.explainer.DiagnosisOf(p)
-	if diagnosis == nil || !showsFailure {
-		text(s, span.Explanation, waits.explanation)
-		ps.finishOnceNamed(s, p)
-		return
-	}
-	diagnosis.Then(func(a failure.Analysis) {
-		f := diagnosis.For(p, a)
-		f.Explanation = waits.withFailure(f, p.Status.Failed())
-		describeFailure(s, f)
-		ps.finishOnceNamed(s, p)
-	})
+// processEnd is what is known of a process as it ends, and forgotten soon after.
+type processEnd struct {
+	waits  waitSummary
+	failed bool
+	// command is the one that failed below a wrapper, or nil.
+	command   *state.Process
+	diagnosis *failure.Diagnosis
 }
 
-// finishOnceNamed waits for the job's name, since a quick job ends before its file has been read.
-func (ps *processSpans) finishOnceNamed(s *span.Span, p *state.Process) {
+func (ps *processSpans) ended(p *state.Process) {
+	p.Node.Job.Incomplete = p.Node.Job.Incomplete || p.Ending == state.Vanished
+	s, end := ps.spanOf(p), processEnd{waits: ps.waits.summaryOf(p), diagnosis: ps.waits.explainer.DiagnosisOf(p)}
+	end.failed, end.command = ps.outcomes.judge(p)
+	if p.Ending == state.Exited && p.IsAgent() && ps.options.TimedOut != nil && ps.options.TimedOut() {
+		end.failed = true
+		if !p.Status.Failed() { // nothing else would say why the job failed
+			end.waits.explanation = wait.Join(inspect.Label(p.Name(), p.ID.PID)+" timed out, and then exited 0.", firstSentence(end.waits.explanation))
+		}
+	}
+	// A quick job ends before its file has been read, and that tells its name and what its exit code means.
+	if own := p.OwnJob(); own != nil {
+		own.WhenNamed(func() { ps.conclude(s, p, end) })
+	} else {
+		ps.conclude(s, p, end)
+	}
+}
+
+// conclude says how p ended and why, and finishes its span.
+func (ps *processSpans) conclude(s *span.Span, p *state.Process, end processEnd) {
+	if p.Status.Failed() && !p.Failed() { // it may have been judged before its code was known to mean nothing
+		end.failed = end.command != nil
+		if end.diagnosis != nil && end.diagnosis.Origin == p {
+			end.diagnosis = nil
+		}
+	}
+	describeExit(s, p)
+	if p.Ending == state.Exited && standsForJob(p) {
+		text(s, span.JobOutcome, outcomeOf(end.failed))
+	}
 	finish := func() {
 		ps.describeJob(s, p)
 		ps.out.finish(s, p.Node, p.Ended)
 	}
-	if own := p.OwnJob(); own != nil {
-		own.WhenNamed(finish)
-	} else {
+	explain := func(f state.Failure) {
+		if end.command != nil && !p.Failed() {
+			f.Explanation = end.waits.withCommand(cmp.Or(f.Explanation, failure.Ending(end.command)))
+		} else {
+			f.Explanation = end.waits.withFailure(f, p.Failed())
+		}
+		describeFailure(s, f)
 		finish()
+	}
+	// A process that stands for a failed job gets the diagnosis even if it exits 0, as a wrapper does.
+	// If the job went well, any failure below the wrapper was only a probe's, and is left out.
+	showsFailure := p.Failed() || end.failed && (p.Node.IsRoot || p.OwnJob() != nil)
+	switch {
+	case !showsFailure:
+		text(s, span.Explanation, end.waits.explanation)
+		finish()
+	case end.diagnosis == nil:
+		explain(state.Failure{})
+	default:
+		end.diagnosis.Then(func(a failure.Analysis) { explain(end.diagnosis.For(p, a)) })
 	}
 }
 
@@ -108,7 +134,6 @@ func (ps *processSpans) spanOf(p *state.Process) *span.Span {
 	flag(s, span.Unfinished, p.Ending == state.Unfinished)
 	if p.Ending == state.Exited {
 		describeUsage(s, p.Status.Usage)
-		describeExit(s, p)
 	}
 
 	for _, exec := range p.Execs {
@@ -135,6 +160,7 @@ func processName(p *state.Process) string {
 // soFar is the span of a process that still runs, or a snapshot's copy of a process that has ended.
 func (ps *processSpans) soFar(p *state.Process) *span.Span {
 	s := ps.spanOf(p)
+	describeExit(s, p)
 	ps.describeJob(s, p)
 	text(s, span.Explanation, ps.waits.summaryOf(p).explanation)
 	return s

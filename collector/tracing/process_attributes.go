@@ -65,6 +65,9 @@ func describeUsage(s *span.Span, usage event.Usage) {
 }
 
 func describeExit(s *span.Span, p *state.Process) {
+	if p.Ending != state.Exited {
+		return
+	}
 	status := p.Status
 	if status.Signal != "" {
 		text(s, span.ExitSignal, status.Signal)
@@ -75,7 +78,7 @@ func describeExit(s *span.Span, p *state.Process) {
 		return
 	}
 	s.Attributes = append(s.Attributes, semconv.ProcessExitCodeKey.Int64(status.Code))
-	if !status.Failed() {
+	if !p.Failed() {
 		return
 	}
 	errorType := cmp.Or(status.Name, strconv.FormatInt(status.Code, 10))

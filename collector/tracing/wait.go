@@ -80,6 +80,14 @@ func (w waitSummary) withFailure(f state.Failure, failed bool) string {
 	}
 }
 
+// withCommand is withFailure for a wrapper. Its own status tells nothing, so its command's failure is never left out.
+func (w waitSummary) withCommand(sentence string) string {
+	if !w.isMain {
+		return sentence
+	}
+	return wait.Join(firstSentence(sentence), firstSentence(w.explanation))
+}
+
 func firstSentence(text string) string {
 	if first, _, more := strings.Cut(text, ". "); more {
 		return first + "."

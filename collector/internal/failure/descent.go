@@ -60,7 +60,7 @@ func (h *history) childEnded(p *state.Process, d *Diagnosis) {
 	// A child that its parent ended did not cause the parent's failure, unless the child was failing anyway.
 	signal, sent := p.FatalSignal()
 	dismissed := sent && signal.Sender == p.Parent && (d == nil || d.call == nil)
-	if (p.Status.Failed() || d != nil) && !dismissed {
+	if (p.Failed() || d != nil) && !dismissed {
 		h.children = appendCapped(h.children, &failedChild{process: p, diagnosis: d}, maxFailedChildren)
 	}
 }

@@ -50,7 +50,7 @@ func (d *Diagnosis) MayBeExhausted() bool {
 
 // For is the analysis as p's span carries it, where p is the origin or a process that failed as a result.
 func (d *Diagnosis) For(p *state.Process, a Analysis) state.Failure {
-	if p != d.Origin && p.Status.Failed() && a.Explanation != "" {
+	if p != d.Origin && p.Failed() && a.Explanation != "" {
 		a.Explanation = bounded(a.Explanation + " Then " + ending(p) + ".")
 	}
 	return a.Failure
@@ -67,7 +67,7 @@ func (d *Diagnosis) resolve(a Analysis) {
 
 func (t *Tracker) diagnose(p *state.Process, h *history) *Diagnosis {
 	switch {
-	case !p.Status.Failed():
+	case !p.Failed():
 		return h.causeAmongChildren(h.lastFailedChild(p))
 	case GaveUpExec(p):
 		return t.diagnoseExec(p)

@@ -160,7 +160,7 @@ func (t *Tracker) Reaped(parent *state.Process, e *event.Reap) {
 func (t *Tracker) Exiting(p *state.Process) {
 	h := t.historyOf(p)
 	var d *Diagnosis
-	if p.Ending == state.Exited && (p.Status.Failed() || hidesChildStatus(p)) {
+	if p.Ending == state.Exited && (p.Failed() || hidesChildStatus(p)) {
 		d = t.diagnose(p, h)
 	}
 	if parent := t.histories[p.Parent]; parent != nil {

@@ -19,6 +19,9 @@ func label(p *state.Process) string { return inspect.Label(p.Name(), p.ID.PID) }
 // ending is "tail (31) exited 1".
 func ending(p *state.Process) string { return label(p) + " " + outcome(p.Status) }
 
+// Ending is a sentence that says only how p ended, for a failure that nothing explains.
+func Ending(p *state.Process) string { return bounded(ending(p) + ".") }
+
 func outcome(status event.Status) string {
 	switch {
 	case status.Signal != "":

@@ -83,7 +83,7 @@ func remarkOn(j *history.Job) string {
 	// A sentence that only tells of a wait must not pass for the cause.
 	if j.Outcome == span.OutcomeFailed && !tellsOfAnEnding.MatchString(why) {
 		ending := "It " + endingOf(j.Signal, j.ExitCode.V) + "."
-		if j.Signal == "" && j.ExitCode.V == 0 {
+		if j.Signal == "" && j.ExitCode.V == 0 { // an older release did not record which
 			ending = "A command of its failed, though it exited 0."
 		}
 		why = words.Join(" ", ending, why)
