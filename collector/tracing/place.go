@@ -47,9 +47,9 @@ func detachChildren(s *state.State, starter *state.Process) {
 	}
 }
 
-// historyJob is the job that p's spans belong to, or zero for an agent's spans, which are grouped by trace.
+// historyJob is the job that p's spans belong to, or zero for those of an agent or an untraced process, which are grouped by trace.
 func historyJob(p *state.Process) span.Job {
-	if p.Group.IsAgent {
+	if p.Group == nil || p.Group.IsAgent {
 		return span.Job{}
 	}
 	return span.Job{Number: p.Group.Number, PID: p.Group.PID}
