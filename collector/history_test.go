@@ -81,3 +81,44 @@ func TestRunWithoutExportStillReports(t *testing.T) {
 	}, func(o *Options) { o.Export, o.Report = nil, func(stats *Stats) { latest = stats } })
 	same(t, "crashes", int(latest.Findings["killed"]), 1)
 }
+
+func TestAPipeThatTheAgentHandedOverIsRecordedWithTheJob(t *testing.T) {
+	numbers := map[string]int64{}
+	perform(t, func(s *stage) {
+		s.pipe(agent, 3)
+		s.spawn(agent, 201, "/bin/job", 4, 1)
+		s.close(agent, 4)
+		s.exit(201, 1)
+		s.close(agent, 3)
+		s.pass(time.Second)
+	}, func(o *Options) {
+		o.Tracing.Record = func(spans []*span.Span) {
+			for _, s := range spans {
+				if kind := s.Attributes.Text(span.Kind); kind == span.KindPipe || pidOf(s) == 201 {
+					numbers[kind] = s.Job.Number
+				}
+			}
+		}
+	})
+	if len(numbers) != 2 || numbers[span.KindPipe] != numbers[span.KindProcess] {
+		t.Errorf("got the numbers %v, want one for the pipe and the process", numbers)
+	}
+}
+
+func TestASnapshotShowsAHolderThatIsNotTraced(t *testing.T) {
+	s := perform(t, func(s *stage) {
+		s.spawn(agent, 201, "/bin/job")
+		s.pipe(201, 3)
+		s.spawn(201, 202, "/bin/client", 4, 1)
+		s.close(201, 4)
+		s.appear(900, 1, program("/bin/server"))
+		s.fds[900][7] = event.Descriptor{FD: 7, Kind: event.Pipe, End: event.Write, Object: s.fds[202][1].Object}
+		s.exit(202, 0)
+		s.block(201, event.Wait{Kind: event.ToRead, Thread: 201, FD: 3})
+		s.pass(5 * time.Second)
+	})
+	same(t, "findings", s.verdicts(), []string{"pipe_held 201 by 900"})
+	if !slices.ContainsFunc(s.spans, func(s *span.Span) bool { return pidOf(s) == 900 && s.Attributes.Bool(span.Snapshot) }) {
+		t.Error("no snapshot has the holder")
+	}
+}

@@ -40,6 +40,7 @@ func (b *Builder) Identify(e event.Event) {
 	}
 }
 
+// setNodeGroup only keeps a released field filled. Nothing here reads it.
 func setNodeGroup(p *state.Process) {
 	p.Node.Group = p.Group //nolint:staticcheck // the field has been released
 }

@@ -42,8 +42,16 @@ func detachChildren(s *state.State, starter *state.Process) {
 		}
 		if alive, _ := p.Children(); p.Parent == starter && !p.Adopted && alive == 0 {
 			p.Node.Detach()
+			shareNumber(p)
 		}
 		setNodeGroup(p)
+	}
+}
+
+// shareNumber gives the trace that a job starts the job's number, so that the history files an agent's pipe in that trace with the job.
+func shareNumber(p *state.Process) {
+	if p.Node.IsRoot && p.LeadsGroup() {
+		p.Node.Job.Number = p.Group.Number
 	}
 }
 

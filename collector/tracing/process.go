@@ -29,9 +29,7 @@ type processSpans struct {
 func (ps *processSpans) started(p *state.Process) {
 	p.Node = nodeOf(p, ps.options.Parent)
 	p.Node.Job.Incomplete = p.Node.Job.Incomplete || p.Recovered
-	if p.Parent == nil { // its spans have one number, even if it turns out to be a job and no agent
-		p.Node.Job.Number = p.Group.Number
-	}
+	shareNumber(p)
 	setNodeGroup(p)
 	ps.execed(p)
 }
