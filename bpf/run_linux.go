@@ -62,14 +62,16 @@ func (s *Source) Run(ctx context.Context, deliver func(event.Event)) error {
 
 // nextPause is how long to wait for records. For a long pause, it asks the probes to wake the reader.
 func (s *Source) nextPause(quiet time.Duration) time.Duration {
-	switch {
-	case quiet < idleAfter || s.census.IsBusy() || s.probes.WakeupWanted.Set(true) != nil:
+	if quiet < idleAfter || s.census.IsBusy() {
 		return pollEvery
-	case quiet < s.options.HangAfter+longIdlePoll || s.selection.ByPod():
-		return idlePoll
-	default:
-		return longIdlePoll
 	}
+	if err := s.probes.WakeupWanted.Set(true); err != nil {
+		return pollEvery
+	}
+	if quiet < s.options.HangAfter+longIdlePoll || s.selection.ByPod() {
+		return idlePoll
+	}
+	return longIdlePoll
 }
 
 // catchUp delivers all that has happened so far.

@@ -20,6 +20,7 @@ type whyFinding struct {
 	Advice  string `json:"kinspan.finding.advice"`
 	Stage   string `json:"kinspan.finding.stage"`
 	Pipe    string `json:"kinspan.pipe.id"`
+	File    string `json:"file.path"`
 	Victim  int    `json:"kinspan.finding.victim.pid"`
 	Culprit int    `json:"kinspan.finding.culprit.pid"`
 }

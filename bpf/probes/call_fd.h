@@ -67,7 +67,10 @@ static __noinline void handle_open(struct process *process, u32 fd)
 	struct fd_record *record;
 	struct draft *draft;
 
-	if (!is_wanted(file, &descriptor) || !(draft = draft_of(BY_CALL)))
+	if (!is_wanted(file, &descriptor))
+		return;
+	draft = draft_of(BY_CALL);
+	if (!draft)
 		return;
 	mark(process, fd, true);
 	descriptor.close_on_exec = closes_on_exec(current, fd);

@@ -39,7 +39,10 @@ int on_signal(u64 *ctx)
 	if (!process)
 		return 0;
 	from_kernel = sent_by_kernel(to_scalar((void *)ctx[1]));
-	if (is_routine(ctx[0], from_kernel, receiver == current_tgid()) || !(draft = draft_of(BY_SIGNAL)))
+	if (is_routine(ctx[0], from_kernel, receiver == current_tgid()))
+		return 0;
+	draft = draft_of(BY_SIGNAL);
+	if (!draft)
 		return 0;
 	record = begin(draft, sizeof(*record));
 	record->signal = ctx[0];

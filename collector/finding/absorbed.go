@@ -68,7 +68,7 @@ func (r *absorbingRule) passToParent(s *pendingFailure, failed *state.Process) {
 	switch {
 	case parent == nil || parent.Ending != state.Alive:
 		r.resolve(s, false)
-	case failure.IsAgentsOwn(parent) && !isOneJob(failed):
+	case failure.IsAgentsOwn(parent) && !isInAgentsGroup(failed):
 		r.resolve(s, false)
 	default:
 		s.onlyIfMissingHelper = s.onlyIfMissingHelper || failure.AbsorbsOnlyMissingHelper(parent)
@@ -78,8 +78,8 @@ func (r *absorbingRule) passToParent(s *pendingFailure, failed *state.Process) {
 	}
 }
 
-// isOneJob reports whether p's agent is itself the job, as the command of `run` is.
-func isOneJob(p *state.Process) bool { return p.Group == p.Agent.Process.Group }
+// isInAgentsGroup reports whether p's agent is itself the job, as the command of `run` is.
+func isInAgentsGroup(p *state.Process) bool { return p.Group == p.Agent.Process.Group }
 
 func (r *absorbingRule) resolve(s *pendingFailure, absorbed bool) {
 	r.e.timers.stop(s.timer)

@@ -76,7 +76,7 @@ func NewEngine(s *state.State, runner *inspect.Runner, options Options) *Engine 
 	if runner.IsLive() {
 		e.firstLook = max(e.hangAfter-secondLookAfter, 0)
 	}
-	e.monitor, e.failures = newMonitor(e), newFailureObserver(e.newRule("diagnoses"))
+	e.monitor, e.failures = newMonitor(e), newFailureObserver(e.newRule(diagnoses))
 	for _, row := range hangRules {
 		if row.track != nil {
 			e.trackers[row.kind] = row.track(e.newRule(row.kind))

@@ -7,6 +7,9 @@ import (
 	"github.com/kinspan/kinspan/collector/state"
 )
 
+// diagnoses is no finding's kind. It names the failureObserver's quota, in the log and the metrics.
+const diagnoses Kind = "diagnoses"
+
 // failureObserver is not a rule.
 // It feeds a failure.Tracker, whose diagnoses go on process spans and into other rules' findings.
 type failureObserver struct {

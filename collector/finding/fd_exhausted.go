@@ -31,7 +31,7 @@ func (r *fdExhaustedRule) ProcessEnded(p *state.Process) { delete(r.asked, p) }
 
 func (r *fdExhaustedRule) RanOutOfFDs(p *state.Process, e *event.OutOfFDs) {
 	cause := fmt.Sprint(p.ID)
-	r.e.markTrouble(&Report{Subject: p, Finding: Finding{Kind: r.kind}})
+	r.markTrouble(p)
 	if r.asked[p] || r.e.isRepeat(r.kind, cause) {
 		return
 	}

@@ -149,10 +149,14 @@ func (r *pluginStallRule) Ticked() {
 // pluginInquiry asks a look how far each of a job's handshakes has got.
 type pluginInquiry struct {
 	rule    *pluginStallRule
-	plugins pluginCases
-	// handshakes are the plugins', in the same order, and stages is where each stood when the look was prepared.
-	handshakes []*handshake
-	stages     []string
+	plugins []askedPlugin
+}
+
+type askedPlugin struct {
+	*pluginCase
+	handshake *handshake
+	// askedAt is the handshake's stage when the look was prepared.
+	askedAt string
 }
 
 func (r *pluginStallRule) inquire(w *watched) inquiry {
@@ -165,7 +169,7 @@ func (r *pluginStallRule) inquire(w *watched) inquiry {
 		if r.isFullyTraced(h) {
 			c.stage = h.stage
 		}
-		q.plugins, q.handshakes, q.stages = append(q.plugins, c), append(q.handshakes, h), append(q.stages, h.stage)
+		q.plugins = append(q.plugins, askedPlugin{c, h, h.stage})
 	}
 	if len(q.plugins) == 0 {
 		return nil
@@ -173,25 +177,30 @@ func (r *pluginStallRule) inquire(w *watched) inquiry {
 	return q
 }
 
-func (q *pluginInquiry) cases() cases { return q.plugins }
+func (q *pluginInquiry) cases() cases {
+	var all pluginCases
+	for _, p := range q.plugins {
+		all = append(all, p.pluginCase)
+	}
+	return all
+}
 
 // checked updates each handshake with what the look saw and events did not.
 func (q *pluginInquiry) checked(*sample) {
-	for i, c := range q.plugins {
-		switch h := q.handshakes[i]; {
-		case c.seen == stageDone:
+	for _, p := range q.plugins {
+		switch h := p.handshake; {
+		case p.seen == stageDone:
 			delete(q.rule.starting, h.plugin)
-		case c.stage != "" && isAhead(c.seen, h.stage):
-			q.rule.advance(h, c.seen)
+		case p.stage != "" && isAhead(p.seen, h.stage):
+			q.rule.advance(h, p.seen)
 		}
 	}
 }
 
 func (q *pluginInquiry) complete(found *suspect, report *Report) bool {
-	i := slices.IndexFunc(q.plugins, func(c *pluginCase) bool { return c.suspect == found })
-	h := q.handshakes[i]
-	q.rule.complete(h, report, q.plugins[i].stall)
-	return q.rule.starting[h.plugin] == h && h.stage == q.stages[i]
+	p := q.plugins[slices.IndexFunc(q.plugins, func(p askedPlugin) bool { return p.suspect == found })]
+	q.rule.complete(p.handshake, report, p.stall)
+	return q.rule.starting[p.handshake.plugin] == p.handshake && p.handshake.stage == p.askedAt
 }
 
 func (r *pluginStallRule) complete(h *handshake, report *Report, seen stall) {

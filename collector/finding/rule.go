@@ -45,6 +45,11 @@ func (r *rule) report(found Report) {
 	r.e.report(&found)
 }
 
+// markTrouble is for a finding about p that the rule skips as a repeat.
+func (r *rule) markTrouble(p *state.Process) {
+	r.e.markTrouble(&Report{Subject: p, Finding: Finding{Kind: r.kind}})
+}
+
 // size is how many entries the rule's own tables have. A rule that has tables overrides it.
 func (*rule) size() int { return 0 }
 

@@ -12,7 +12,8 @@ type inquiry interface {
 	cases() cases
 	// checked is called once the look has judged the cases.
 	checked(*sample)
-	// complete adds what events know to the report of one of the cases' suspects. It returns false if they overrule the look.
+	// complete adds what events know to a report. It returns false if they overrule the look.
+	// The suspect is always one that this inquiry's own cases found.
 	complete(*suspect, *Report) bool
 }
 

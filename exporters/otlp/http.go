@@ -83,7 +83,7 @@ func (t *httpTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	response, err := t.base.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		if answered.Load() && ctx.Err() == nil {
-			err = fmt.Errorf("the answer was not HTTP (if this port is gRPC, use --protocol grpc): %w", err)
+			err = fmt.Errorf("the answer was cut short, or was not HTTP (if this port is gRPC, use --protocol grpc): %w", err)
 		}
 		t.latest = new(noAnswer(err))
 		return nil, err

@@ -104,7 +104,10 @@ func (j *Job) takeFirst(s *span.Span) {
 	code, exited := a.Get(semconv.ProcessExitCodeKey)
 	j.ExitCode = sql.Null[int64]{V: code.AsInt64(), Valid: exited}
 	if j.Outcome == "" && (exited || j.Signal != "") { // as in a file from before jobs had one
-		j.Outcome = map[bool]string{false: span.OutcomeOK, true: span.OutcomeFailed}[s.Failed]
+		j.Outcome = span.OutcomeOK
+		if s.Failed {
+			j.Outcome = span.OutcomeFailed
+		}
 	}
 }
 

@@ -39,10 +39,11 @@ func newIndexer(tx *sql.Tx) (x indexer, err error) {
 		err = errors.Join(err, failed)
 		return statement
 	}
-	const values = "(?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)"
+	const values = "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19"
 	x = indexer{
-		get:    prepare(selectJobs + "WHERE number = ?"),
-		put:    prepare("INSERT INTO jobs (number, " + jobColumns + ") VALUES (?1, " + values[1:] + " ON CONFLICT DO UPDATE SET (" + jobColumns + ") = " + values),
+		get: prepare(selectJobs + "WHERE number = ?"),
+		put: prepare("INSERT INTO jobs (number, " + jobColumns + ") VALUES (?1, " + values + ") " +
+			"ON CONFLICT DO UPDATE SET (" + jobColumns + ") = (" + values + ")"),
 		putPID: prepare("INSERT OR IGNORE INTO pids VALUES (?, ?)"),
 		putID:  prepare("INSERT OR IGNORE INTO ids VALUES (?, ?)"),
 	}

@@ -17,6 +17,8 @@ const (
 	never, seldom, sometimes, often, usually, always = 0, 2, 3, 5, 6, 8
 	// blameAt is the score at which a call is blamed.
 	blameAt = often
+	// commandNotFound is the whole score of a search of PATH that ended the process.
+	commandNotFound = 7
 )
 
 // The circumstances then add to the score, or take from it.
@@ -137,7 +139,7 @@ func (h *history) score(p *state.Process, rc rankedCall) int {
 			return 0
 		}
 		if rc.surelyAbsent && forks <= maxCleanups || forks == 0 && rc.OpensSince <= 1 && h.isNewest(rc.CallFailed) {
-			return blameAt + forNear
+			return commandNotFound
 		}
 		return 0
 	}

@@ -51,8 +51,10 @@ func New(s *state.State, host Host, options Options) *Tracker {
 
 // IsLongLived reports whether p is an agent or lives like one, so that each thing it starts is a job of its own.
 func IsLongLived(p *state.Process, at time.Time) bool {
-	isOneJob := !p.Agent.Process.Group.IsAgent
-	return !isOneJob && (p.Group.IsAgent || p.Adopted || at.Sub(p.Started) >= job.LongestSpan)
+	if !p.Agent.Process.Group.IsAgent { // its whole tree is one job
+		return false
+	}
+	return p.Group.IsAgent || p.Adopted || at.Sub(p.Started) >= job.LongestSpan
 }
 
 // ProcessStarted implements state.Observer.

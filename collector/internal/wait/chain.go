@@ -104,7 +104,7 @@ type search struct {
 	// from has the link by which each process was reached.
 	from  map[int]Link
 	queue []int
-	// cut is set once a process has been left out, to keep from within limit.
+	// limit bounds len(from), and cut is set once it has left a process out.
 	limit int
 	cut   bool
 }

@@ -74,7 +74,10 @@ func (f *Follower) start(r *record.Process, previous *process) {
 		parent = f.adoptUnseen(r.Parent, r.Time)
 	}
 	p := f.newProcess(r, r.Time)
-	if parent == nil && !f.isLaunched(p) && !f.selectAgent(p) || !f.track(p, parent) {
+	if parent == nil && !f.isLaunched(p) && !f.selectAgent(p) {
+		return
+	}
+	if !f.track(p, parent) {
 		return
 	}
 	f.addLiveDetails(p)
