@@ -97,7 +97,9 @@ func TestWhyFindsAnOvergrownACLOnTheProgram(t *testing.T) {
 	t.Parallel()
 	box := newSandbox(t)
 	agent := overgrownProgram.awaitTruth(box.start(overgrownProgram.argv()...))
-	contains(t, box.awaitWhy(agent, verdict{kind: "acl_growth", victim: agent}).Message, "past half", "5004 entries")
+	found := box.awaitWhy(agent, verdict{kind: "acl_growth", victim: agent})
+	contains(t, found.Message, "past half", "5004 entries")
+	contains(t, found.File, "/mnt/sleep")
 }
 
 // overgrownProgram uses tmpfs, since ext4 has room for only a short list.
