@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -141,4 +142,24 @@ func TestTheCgroupsMemoryLimitIsRespected(t *testing.T) {
 
 	equal(t, "workers", len(run.spans.processes().with(span.ExitSignal, "SIGTERM")), size)
 	equal(t, "lines about that table", strings.Count(run.stderr, `"table":"descriptors"`), 1)
+}
+
+// Each child is a job, and the look at each reads the agent's table, which has an entry for every one of them.
+func TestLooksAtManyJobsTakeLittleMemory(t *testing.T) {
+	if testing.Short() || underRaceDetector() {
+		t.Skip("too slow here")
+	}
+	box := newSandbox(t)
+	cmd := box.command(box.compile("crowd", crowdSource), "children", "1250")
+	input := must(cmd.StdinPipe())
+	agent := box.startCommand(cmd)
+	agent.awaitOutput("full")
+	w := box.watch("--pid", fmt.Sprint(agent.pid))
+	time.Sleep(4 * time.Second) // for the first looks, which come at 1 s
+	if peak := must(must(procfs.NewProc(w.pid)).NewStatus()).VmHWM; peak > 150e6 {
+		t.Errorf("the collector took %d MB", peak/1e6)
+	}
+	check(input.Close())
+	agent.succeed()
+	equal(t, "findings", w.stop().spans.kind(span.KindFinding).names(), nil)
 }

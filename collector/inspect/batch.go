@@ -44,6 +44,7 @@ func (b *batch) run(inspector event.Inspector, args redact.Mode, ended chan<- st
 			continue
 		}
 		b.queries[i].run(view)
+		b.queries[i].run = nil // or what each look worked out would be kept until the whole batch ends
 		b.current.Store(int64(time.Since(b.began)))
 		b.outcomes <- raw.Err()
 		if raw.Err() != nil {

@@ -26,8 +26,16 @@ func (v *View) tableOf(pid int) table {
 // Descriptors implements event.View.
 func (v *View) Descriptors(pid int) []event.Descriptor { return v.tableOf(pid).list }
 
+// descriptorFinder is a view that needs no copy of a table to find one entry. Each of an agent's jobs may ask about the agent's.
+type descriptorFinder interface {
+	Descriptor(pid, fd int) (event.Descriptor, bool)
+}
+
 // Descriptor returns one of a process's Descriptors.
 func (v *View) Descriptor(pid, fd int) (event.Descriptor, bool) {
+	if finder, can := v.View.(descriptorFinder); can {
+		return finder.Descriptor(pid, fd)
+	}
 	t := v.tableOf(pid)
 	if i, open := t.places[fd]; open {
 		return t.list[i], true

@@ -136,6 +136,14 @@ func (v *view) Descriptors(pid int) (descriptors []event.Descriptor) {
 	return descriptors
 }
 
+func (v *view) Descriptor(pid, fd int) (event.Descriptor, bool) {
+	f := v.fileAt(pid, fd)
+	if f == nil || f.AsDescriptor().Kind == event.Other {
+		return event.Descriptor{}, false
+	}
+	return holderOf(f).Descriptor, true
+}
+
 func (v *view) Flow(object event.Object) event.Flow {
 	is := func(f *record.OpenFile) bool { return f.Is(object) }
 	files := v.byInode[object.Number]
