@@ -27,7 +27,7 @@ test: ## Run the tests; kernel tests skip without root, or fail if KINSPAN_REQUI
 	$(GO) test -count=1 -timeout 20m ./...
 
 test-quick: ## Run the tests that need no kernel, browser or large input, for the edit loop
-	$(GO) test -short $(QUICK)
+	$(GO) test -short -p 4 $(QUICK)
 
 test-real: ## Install Jaeger, OpenTofu and Nomad, and test against them (root)
 	rigs=$$(e2e/scripts/rig helm kubectl kube-apiserver etcd jaeger promtool tofu nomad terraform-provider-null) && \
