@@ -40,7 +40,7 @@ type Options struct {
 // Host supplies what spans need and events don't tell. Each done callback is called once, on the state's goroutine.
 // Package lookup implements it, and describes the methods.
 type Host interface {
-	membership.Host // only for New, which makes a membership.Tracker of its own
+	jobNamer
 	IsLive() bool
 	Processes(isTraced map[int]bool, names map[int]string, done func(lookup.Processes))
 }

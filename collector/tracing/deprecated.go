@@ -7,7 +7,14 @@ import (
 	"github.com/kinspan/kinspan/collector/internal/lookup"
 	"github.com/kinspan/kinspan/collector/internal/membership"
 	"github.com/kinspan/kinspan/collector/state"
+	"github.com/kinspan/kinspan/internal/agents"
 )
+
+// jobNamer is the part of Host that has been released, and that a Builder no longer calls.
+type jobNamer interface {
+	JobName(mark agents.Mark, file event.File, done func(name string))
+	RunningJobName(mark agents.Mark, pid int, done func(name string))
+}
 
 // Hurry is Stop.
 //
