@@ -165,7 +165,9 @@ func (m *monitor) inquire(w *watched) map[Kind]inquiry {
 func (m *monitor) prepare(w *watched, inquiries map[Kind]inquiry) *check {
 	c := &check{
 		at: m.now(), hangAfter: m.e.hangAfter, stallAfter: m.e.stallAfter, isAgent: w.group.IsAgent, earlier: w.last, traced: true,
-		cases: map[Kind]cases{}, hints: wait.Hints{StoppedBy: map[int]string{}}, names: map[int]string{}, touched: w.touched,
+		cases: map[Kind]cases{}, names: map[int]string{}, touched: w.touched,
+		// A holder's family may have all of the agent's other jobs, and each of those has a check too.
+		hints: wait.Hints{StoppedBy: map[int]string{}, MaxPerHolder: maxBelow},
 	}
 	for kind, q := range inquiries {
 		c.cases[kind] = q.cases()

@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -46,6 +47,7 @@ func (g *Graph) Chain(root, limit int) Chain {
 		path, cut := g.descend(next, limit, c.PIDs())
 		if c.Links == nil {
 			c.End = len(path) - 1
+			limit = min(limit, cmp.Or(g.hints.MaxPerHolder, limit))
 		}
 		c.Links, c.Cut = append(c.Links, path...), c.Cut || cut
 		// The search hit its limit inside the family, so the chain's true end is unknown.

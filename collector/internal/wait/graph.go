@@ -45,6 +45,8 @@ type Hints struct {
 	Loops map[int]*Loop
 	// Thread, unless 0, is the only one of its process that a chain follows.
 	Thread int
+	// MaxPerHolder, unless 0, is the most processes that a chain searches in each family past the root's own.
+	MaxPerHolder int
 }
 
 // Graph has a node for each process. It computes each node on first use, and is not safe for concurrent use.
