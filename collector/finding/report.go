@@ -15,7 +15,10 @@ type repeat struct {
 
 // report delivers a finding, unless it is muted or its cause was reported too recently.
 func (e *Engine) report(r *Report) {
-	e.markTrouble(r)
+	isMuted := e.isMuted(r)
+	if !isMuted {
+		markTrouble(r.Subject)
+	}
 	r.identify(e.seed)
 	now := e.state.Now()
 	earlier, seen := e.repeats.Get(r.id)
@@ -28,7 +31,7 @@ func (e *Engine) report(r *Report) {
 		earlier.gap = min(2*earlier.gap, lastGap)
 		earlier.next = now.Add(earlier.gap)
 	}
-	if !e.isMuted(r) { // a muted finding is still recorded above, so that isRepeat spares its rule the work
+	if !isMuted { // a muted finding is still recorded above, so that isRepeat spares its rule the work
 		e.deliver(r)
 	}
 }
@@ -37,15 +40,15 @@ func (f *Finding) identify(seed maphash.Seed) {
 	f.id = fmt.Sprintf("%016x", maphash.String(seed, string(f.Kind)+"\x00"+f.cause))
 }
 
-// markTrouble keeps the subject's job under --keep trouble, even if its finding is held back as a repeat.
-func (e *Engine) markTrouble(r *Report) {
-	if r.Subject.Node != nil && !e.isMuted(r) {
-		r.Subject.Node.Job.Trouble = true
+// markTrouble keeps p's job under --keep trouble, even if its finding is held back as a repeat.
+func markTrouble(p *state.Process) {
+	if p.Node != nil {
+		p.Node.Job.Trouble = true
 	}
 }
 
 // isRepeat reports whether a finding would be held back as a repeat, so that a rule can save its work.
-// A rule that then skips the finding must call markTrouble.
+// A rule that then skips the finding must call its own markTrouble.
 func (e *Engine) isRepeat(kind Kind, cause string) bool {
 	f := Finding{Kind: kind, cause: cause}
 	f.identify(e.seed)

@@ -47,7 +47,9 @@ func (r *rule) report(found Report) {
 
 // markTrouble is for a finding about p that the rule skips as a repeat.
 func (r *rule) markTrouble(p *state.Process) {
-	r.e.markTrouble(&Report{Subject: p, Finding: Finding{Kind: r.kind}})
+	if !r.e.isMuted(&Report{Subject: p, Finding: Finding{Kind: r.kind}}) {
+		markTrouble(p)
+	}
 }
 
 // size is how many entries the rule's own tables have. A rule that has tables overrides it.
