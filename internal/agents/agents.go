@@ -22,9 +22,9 @@ type Kind struct {
 	title, jobFile *regexp.Regexp
 	// jobFolder is where that file is by default.
 	jobFolder string
-	// readFile takes the job's details from that file. Until the file is read, the job's name is unnamed.
-	readFile func(content []byte) Details
-	unnamed  string
+	// parseFile takes the job's details from that file. Until the file is read, the job's name is unnamed.
+	parseFile func(content []byte) Details
+	unnamed   string
 	// fixedExitIn takes Details.FixedExit from the job's title.
 	fixedExitIn func(title string) int64
 
@@ -45,7 +45,7 @@ var kinds = []*Kind{
 	{ // Salt
 		title:   regexp.MustCompile(`(?:\bjid=|\._thread_(?:multi_)?return )` + saltID + `\b`),
 		jobFile: regexp.MustCompile(`[/\\]proc[/\\]` + saltID + `$`), jobFolder: "/var/cache/salt/minion/proc",
-		readFile: saltDetails, unnamed: "salt job", fixedExitIn: saltFixedExit,
+		parseFile: saltDetails, unnamed: "salt job", fixedExitIn: saltFixedExit,
 	},
 	{ // Ansible
 		argument: regexp.MustCompile(`\bAnsiballZ_([\w.]{1,100})\.py\b`), argumentHint: "AnsiballZ_",

@@ -16,7 +16,7 @@ type Mark struct {
 	Kind       *Kind
 	ID, Name   string
 	Attributes []attribute.KeyValue
-	// File, if set, may hold a better name: see ReadFile.
+	// File, if set, may hold a better name: see ParseFile.
 	File string
 	// FixedExit is as in Details.
 	FixedExit int64
@@ -143,5 +143,5 @@ func (m Mark) DefaultFile() string {
 	return path.Join(m.Kind.jobFolder, m.ID)
 }
 
-// ReadFile returns the details in a job's file, or zero. Nothing else is taken from it.
-func (m Mark) ReadFile(content []byte) Details { return m.Kind.readFile(content) }
+// ParseFile returns the details in a job's file, or zero. Nothing else is taken from it.
+func (m Mark) ParseFile(content []byte) Details { return m.Kind.parseFile(content) }

@@ -43,7 +43,7 @@ func (h Host) RunningJobDetails(mark agents.Mark, pid int, done func(agents.Deta
 
 func readDetails(view *inspect.View, mark agents.Mark, file event.File) agents.Details {
 	if paths, can := view.View.(event.PathExaminer); can {
-		return mark.ReadFile(paths.Content(file, maxJobFile))
+		return mark.ParseFile(paths.Content(file, maxJobFile))
 	}
 	return agents.Details{}
 }
