@@ -50,7 +50,7 @@ func TestWine(t *testing.T) {
 		{"../etw/internal/etl", ".", "TestDamage"},
 		{"../etw/internal/order", ".", "TestSorterIsStableAcrossSpills"},
 		{"../etw/internal/win", ".", "TestAChildIsDescribed TestPipesArePairedAndLetGo TestOutputIsPairedBesideAClosedInput TestMakerOfALibrary TestSocketsAreListed TestACLIsReadBack"},
-		{"../internal/history", "Filter|Crash|Damaged|Refused|Format", "TestADamagedFileIsSetAsideWhole TestFormat1OpensWhole"},
+		{"../internal/history", "Filter|Crash|Damaged|Refused|Format", "TestADamagedFileIsSetAsideWhole TestADamagedFileIsSetAsideOnceItsReaderHasGone TestFormat1OpensWhole"},
 		{"../e2e", "^TestWindows|^TestReplay(Real|Synthetic|Bad)Windows|^TestHistoryOf", "TestHistoryOfASyntheticWindowsRecording TestWindowsWhy TestWindowsLibraryInSystem32 TestWindowsRun TestReplaySyntheticWindowsIncident"},
 	}
 	buildForWindows(t, "build", "-trimpath", "-buildvcs=false", "-o", box.path("kinspan.exe"), "../cmd/kinspan")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -205,36 +206,75 @@ func TestASlowReaderDoesNotGrowTheFolder(t *testing.T) {
 	same(t, "the job that waited", names(t, dir, Filter{Process: refused.Retry[0].Job.PID}), []string{refused.Retry[0].Name})
 }
 
-func TestADamagedFileIsSetAsideWhole(t *testing.T) {
-	for name, damage := range map[string]func([]byte) []byte{
-		"header": func(b []byte) []byte { return append([]byte("not a database"), b[14:]...) },
-		"cut":    func(b []byte) []byte { return b[:len(b)/2] },
-		"middle": func(b []byte) []byte { copy(b[len(b)/2:], bytes.Repeat([]byte{0xee}, 8*pageSize)); return b },
-	} {
-		t.Run(name, func(t *testing.T) {
-			dir := newFolder(t)
-			w := open(t, dir, 8*MinSize)
-			for n := range 100 {
-				send(t, w, bulky(n+1, ok))
-			}
-			must(t, w.Close(t.Context()))
-			content, err := os.ReadFile(filepath.Join(dir, fileName))
-			must(t, err)
-			content = damage(content)
-			must(t, os.WriteFile(filepath.Join(dir, fileName), content, 0o600))
+// damagedFolder returns a closed history whose database has been passed through damage, and that database.
+func damagedFolder(t *testing.T, damage func([]byte) []byte) (dir string, content []byte) {
+	t.Helper()
+	dir = newFolder(t)
+	w := open(t, dir, 8*MinSize)
+	for n := range 100 {
+		send(t, w, bulky(n+1, ok))
+	}
+	must(t, w.Close(t.Context()))
+	content, err := os.ReadFile(filepath.Join(dir, fileName))
+	must(t, err)
+	content = damage(content)
+	must(t, os.WriteFile(filepath.Join(dir, fileName), content, 0o600))
+	return dir, content
+}
 
-			w = open(t, dir, 8*MinSize)
-			var extent Extent
-			for deadline := time.Now().Add(time.Minute); len(extent.SetAside) == 0 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-				_ = Read(dir, func(r *Reader) (err error) { extent, err = r.Extent(); return err })
+var damages = map[string]func([]byte) []byte{
+	"header": func(b []byte) []byte { return append([]byte("not a database"), b[14:]...) },
+	"cut":    func(b []byte) []byte { return b[:len(b)/2] },
+	"middle": func(b []byte) []byte { copy(b[len(b)/2:], bytes.Repeat([]byte{0xee}, 8*pageSize)); return b },
+}
+
+// checkBegunAnew requires that w writes to a new database, and that the one which held content is set aside.
+func checkBegunAnew(t *testing.T, w *Writer, content []byte) {
+	t.Helper()
+	send(t, w, synthetic(200, ok))
+	same(t, "jobs", names(t, w.path, Filter{}), []string{"job200"})
+	var extent Extent
+	must(t, Read(w.path, func(r *Reader) (err error) { extent, err = r.Extent(); return err }))
+	if len(extent.SetAside) != 1 {
+		t.Fatalf("set aside: %q", extent.SetAside)
+	}
+	kept, err := os.ReadFile(filepath.Join(w.path, extent.SetAside[0]))
+	if err != nil || len(kept) != len(content) || !bytes.Equal(kept[len(kept)/2:], content[len(kept)/2:]) {
+		t.Errorf("the damaged file has changed: %v", err)
+	}
+}
+
+func TestADamagedFileIsSetAsideWhole(t *testing.T) {
+	for name, damage := range damages {
+		t.Run(name, func(t *testing.T) {
+			dir, content := damagedFolder(t, damage)
+			w := open(t, dir, 8*MinSize)
+			// A reader could delay the renaming, so this only lists the folder.
+			for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+				if setAside, _ := fs.Glob(os.DirFS(dir), damagedPrefix+"*"); len(setAside) > 0 {
+					break
+				}
 			}
-			same(t, "files set aside", len(extent.SetAside), 1)
-			send(t, w, synthetic(200, ok))
-			same(t, "jobs", names(t, dir, Filter{}), []string{"job200"})
-			kept, err := os.ReadFile(filepath.Join(dir, extent.SetAside[0]))
-			if err != nil || len(kept) != len(content) || !bytes.Equal(kept[len(kept)/2:], content[len(kept)/2:]) {
-				t.Errorf("the damaged file has changed: %v", err)
+			checkBegunAnew(t, w, content)
+		})
+	}
+}
+
+// Only on Windows does an open file stand in the way.
+func TestADamagedFileIsSetAsideOnceItsReaderHasGone(t *testing.T) {
+	for name, damage := range damages {
+		t.Run(name, func(t *testing.T) {
+			dir, content := damagedFolder(t, damage)
+			reader, err := os.Open(filepath.Join(dir, fileName))
+			must(t, err)
+			w := open(t, dir, 8*MinSize)
+			w.stop()
+			w.workers.Wait()
+			if w.store != nil {
+				w.verify(t.Context(), w.store) // to its end, this time
 			}
+			must(t, reader.Close())
+			checkBegunAnew(t, w, content)
 		})
 	}
 }

@@ -36,7 +36,9 @@ type Writer struct {
 	folder *private.Folder
 	store  *store
 	// written is the Health that is stored.
-	written    Health
+	written Health
+	// damage is nil unless the database is waiting to be set aside.
+	damage     *damage
 	setAsideAt time.Time
 	// checkedAt is when an error last made the writer check the database for damage.
 	checkedAt time.Time
@@ -44,14 +46,14 @@ type Writer struct {
 	unwrittenFile string
 }
 
-// Open refuses a folder that is in use, holds other files or has a newer format. A full disk is only a warning.
+// Open refuses a folder that is in use, holds other files or has a newer format. Trouble that may pass, such as a full disk, is only a warning.
 func Open(path string, limit int64, log zerolog.Logger) (*Writer, error) {
 	if limit < MinSize {
 		return nil, errors.New("the history needs a size of at least 1MiB")
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	w := &Writer{path: path, limit: limit, log: log, news: make(chan struct{}, 1), stop: stop, stopped: ctx.Done()}
-	if err := w.use(func(*store) error { return nil }); isDiskTrouble(err) {
+	if err := w.use(func(*store) error { return nil }); isDiskTrouble(err) || w.damage != nil {
 		log.Warn().Err(err).Msg("the history can't be written yet")
 	} else if err != nil {
 		stop()

@@ -17,6 +17,9 @@ func (w *Writer) use(do func(*store) error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	try := func() error {
+		if err := w.setAside(); err != nil {
+			return err
+		}
 		if err := w.open(); err != nil {
 			return err
 		}
@@ -32,9 +35,7 @@ func (w *Writer) use(do func(*store) error) error {
 	if !isDamage(err) || time.Since(w.setAsideAt) < time.Minute {
 		return err
 	}
-	if err := w.setAside(err); err != nil {
-		return err
-	}
+	w.damage = &damage{cause: err, newName: damagedPrefix + time.Now().UTC().Format("20060102T150405.000000000")}
 	return try()
 }
 
@@ -57,10 +58,14 @@ func (w *Writer) open() (err error) {
 		w.written = Health{}
 		w.store, err = openStore(w.folder, w.limit)
 	}
+	if errors.Is(err, fs.ErrNotExist) {
+		_ = w.release() // the folder was deleted while no store was open, and the next use makes it again
+	}
 	return err
 }
 
 func (w *Writer) release() (err error) {
+	w.damage = nil // whoever opens the folder next finds it again
 	if w.store != nil {
 		err, w.store = w.store.db.Close(), nil
 	}
@@ -93,19 +98,29 @@ func checkContent(folder *private.Folder) error {
 
 const damagedPrefix = fileName + ".damaged-"
 
-// setAside renames a damaged database and its WAL, so that they can still be recovered.
-func (w *Writer) setAside(cause error) error {
+// damage is what is known of a damaged database until it has been set aside.
+type damage struct {
+	cause   error
+	newName string
+}
+
+// setAside renames the database and its WAL if they are damaged, so that they can still be recovered.
+// Windows refuses while a reader has them open, so every use tries again until it succeeds.
+func (w *Writer) setAside() error {
+	if w.damage == nil {
+		return nil
+	}
 	if w.store != nil {
 		_, w.store = w.store.db.Close(), nil
 	}
-	name := damagedPrefix + time.Now().UTC().Format("20060102T150405.000000000")
-	for _, suffix := range []string{"-shm", "-wal", ""} {
-		if err := w.folder.Rename(fileName+suffix, name+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("it is damaged, and can't be set aside: %w", err)
+	// The database goes first, so that no new reader can open it without its WAL.
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		if err := w.folder.Rename(fileName+suffix, w.damage.newName+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("it is damaged, and can't be set aside yet: %w", err)
 		}
 	}
-	w.setAsideAt = time.Now()
-	w.log.Error().Err(cause).Str("file", filepath.Join(w.path, name)).Msg("the history was damaged: its file is set aside, and a new one begun")
+	w.log.Error().Err(w.damage.cause).Str("file", filepath.Join(w.path, w.damage.newName)).Msg("the history was damaged: its file is set aside, and a new one begun")
+	w.damage, w.setAsideAt = nil, time.Now()
 	return nil
 }
 

@@ -50,3 +50,16 @@ func TestFilesThatAreMeddledWithUnderTheWriter(t *testing.T) {
 		t.Error("nothing was set aside")
 	}
 }
+
+func TestAFolderThatIsDeletedWhileItCannotBeWrittenIsMadeAgain(t *testing.T) {
+	dir := newFolder(t)
+	w := open(t, dir, MinSize)
+	w.stop()
+	w.workers.Wait()
+	must(t, w.store.db.Close())
+	w.store = nil // as after a start on a full disk
+	must(t, os.RemoveAll(dir))
+	same(t, "the first write fails", w.Send(t.Context(), synthetic(1, ok)) != nil, true)
+	send(t, w, synthetic(1, ok))
+	same(t, "jobs", names(t, dir, Filter{}), []string{"job1"})
+}
