@@ -25,7 +25,8 @@ func TestJaegerGetsEveryJobAfterAnOutageAndAKill(t *testing.T) {
 	for range jobs {
 		agent.submit("exit 42")
 	}
-	agent.awaitJob()
+	beforeKill := agent.awaitJob()
+	killed.awaitSpans("the last job before the kill", func(all spans) spans { return all.processes().ofPID(beforeKill) })
 	killed.killAfterASecond()
 	restarted := box.watch(flags...)
 	restarted.awaitOutput("cannot send spans")

@@ -29,9 +29,10 @@ const (
 	providerSilent providerMode = `exec sleep 1000`
 	// providerListens listens, but its handshake is lost.
 	providerListens providerMode = `"$real" >/dev/null & wait`
-	// providerFrozen listens and is stopped, and then its handshake is passed on.
+	// providerFrozen listens and is stopped. Once no thread can accept, its handshake is passed on.
 	providerFrozen providerMode = `mkfifo "handshake.$$"; "$real" >"handshake.$$" &
-exec 3<"handshake.$$"; read -r line <&3; kill -STOP $!; echo "$line"; wait`
+exec 3<"handshake.$$"; read -r line <&3; kill -STOP $!
+while grep -qs '^State:.[RSD]' /proc/$!/task/*/status; do :; done; echo "$line"; wait`
 )
 
 // tofu is an initialised configuration with one resource and one local-exec. Every secret in it starts with CANARY.

@@ -3,6 +3,7 @@ package etw
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"net/netip"
 	"os"
@@ -85,10 +86,11 @@ func (w *fakeWindows) change(how func()) {
 	how()
 }
 
-// play delivers a script as if it had just happened, and not in order.
-func (w *fakeWindows) play(script *etwtest.Script) {
+// play delivers a script as if it had just happened. Only a source that is not being read yet
+// is sure to sort records that come backward.
+func (w *fakeWindows) play(script *etwtest.Script, order func([]record.Record) iter.Seq2[int, record.Record]) {
 	shift := record.TimeOf(time.Now()) - script.Records[0].Time
-	for _, r := range slices.Backward(script.Records) {
+	for _, r := range order(script.Records) {
 		r.Time += shift
 		w.records <- r
 	}

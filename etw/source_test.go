@@ -109,7 +109,7 @@ func TestLaunchedCommandIsTracedToTheLastRecord(t *testing.T) {
 	w.add(child, agent, slow.Path).Created = slow.Created
 	s.Exit(slow, 0xC0000142)
 	s.Exit(command, 3)
-	w.play(s)
+	w.play(s, slices.Backward)
 	c := collect(t, source, nil, time.Second)
 	c.finish()
 
@@ -207,7 +207,7 @@ func TestPipeHeldByADaemon(t *testing.T) {
 	started := s.Start(etwtest.Process{PID: daemon, Parent: child, Path: `C:\daemon.exe`})
 	s.Exit(script, 0)
 	w.change(func() { w.add(daemon, child, started.Path).Created = started.Created })
-	w.play(s)
+	w.play(s, slices.All)
 	c.await(span.KindProcess)
 	time.Sleep(10 * testTiming.lag) // for scans that lack the daemon to be applied
 	w.change(func() { w.handles = heldPipe(daemon) })
