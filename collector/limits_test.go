@@ -8,10 +8,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/kinspan/kinspan/collector/event"
+	"github.com/kinspan/kinspan/collector/finding"
 	"github.com/kinspan/kinspan/collector/span"
 )
 
-func TestARepeatedFindingStillKeepsItsJob(t *testing.T) {
+func TestARepeatedFindingKeepsItsJobUnlessMuted(t *testing.T) {
 	for name, fail := range map[string]func(*stage, int){
 		"a crash": func(s *stage, pid int) { s.end(pid, event.Status{Signal: "SIGABRT"}) },
 		"no descriptors": func(s *stage, pid int) {
@@ -19,22 +20,25 @@ func TestARepeatedFindingStillKeepsItsJob(t *testing.T) {
 			s.exit(pid, 1)
 		},
 	} {
-		s := perform(t, func(s *stage) {
-			for shell := 200; shell < 230; shell += 10 {
-				s.spawn(agent, shell, "/bin/sh")
-				s.spawn(shell, shell+1, "/bin/python3")
-				fail(s, shell+1)
-				s.exit(shell, 0)
+		jobsKept := func(muted ...finding.Mute) (shells int) {
+			s := perform(t, func(s *stage) {
+				for shell := 200; shell < 230; shell += 10 {
+					s.spawn(agent, shell, "/bin/sh")
+					s.spawn(shell, shell+1, "/bin/python3")
+					fail(s, shell+1)
+					s.exit(shell, 0)
+				}
+				s.pass(5 * time.Second)
+			}, func(o *Options) { o.OnlyTrouble, o.Muted = true, muted })
+			for _, p := range s.real(span.KindProcess) {
+				if p.Name == "sh" {
+					shells++
+				}
 			}
-			s.pass(5 * time.Second)
-		}, func(o *Options) { o.OnlyTrouble = true })
-		shells := 0
-		for _, p := range s.real(span.KindProcess) {
-			if p.Name == "sh" {
-				shells++
-			}
+			return shells
 		}
-		same(t, name+": jobs kept", shells, 3)
+		same(t, name+": jobs kept", jobsKept(), 3)
+		same(t, name+": jobs kept when muted", jobsKept(finding.Mute{Kind: "killed"}, finding.Mute{Kind: "fd_exhausted"}), 0)
 	}
 }
 
@@ -68,4 +72,29 @@ func TestNoiseCrowdsOutNoOtherRuleOrAgent(t *testing.T) {
 		t.Errorf("counted %v, and logged:\n%s", last.Capped, &log)
 	}
 	same(t, "still pending", last.Tables["rule_pending"]+last.Tables["rule_entries"], 0)
+}
+
+func TestManyFailuresSpendOnlyTheQuotaOfDiagnoses(t *testing.T) {
+	var last *Stats
+	var mended chan struct{}
+	s := perform(t, func(s *stage) {
+		for pid := 1000; pid < 5200; pid++ {
+			s.spawn(agent, pid, "/bin/cat")
+			s.failCall(pid, "/srv/out", "EACCES")
+			s.exit(pid, 1)
+		}
+		close(mended)
+		s.pass(5 * time.Second)
+	}, func(o *Options) {
+		host := o.Inspector
+		mended, o.Report = make(chan struct{}), func(stats *Stats) { last = stats }
+		o.Inspector = lookFunc(func() (event.View, error) {
+			<-mended
+			return host.Look()
+		})
+	})
+	same(t, "turned away from diagnoses, and from limit_hit", []uint64{last.Capped["diagnoses"], last.Capped["limit_hit"]}, []uint64{4200 - 4096, 0})
+	if got := s.process(t, 5199).Attributes.Text(span.Explanation); !strings.Contains(got, "/srv/out") {
+		t.Errorf("a failure past the quota is explained as %q", got)
+	}
 }

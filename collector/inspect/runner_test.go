@@ -62,6 +62,34 @@ func TestABadQueryHoldsUpNoOther(t *testing.T) {
 	}
 }
 
+// slowView takes a while to say that nothing went wrong, so a batch outlasts its last result.
+type slowView struct{ event.EmptyView }
+
+func (slowView) Look() (event.View, error) { return slowView{}, nil }
+
+func (slowView) Err() error {
+	time.Sleep(10 * time.Millisecond)
+	return nil
+}
+
+func TestWaitOutlastsAQueryThatAResultStarts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		runner, answers := NewRunner(slowView{}, redact.Safe), 0
+		look := func(*View) int { return 1 }
+		Run(runner, look, func(first int, _ error) {
+			answers += first
+			Run(runner, look, func(second int, _ error) { answers += second })
+		})
+		runner.Poll()
+		time.Sleep(15 * time.Millisecond)
+		runner.Wait(time.Minute)
+		if answers != 2 {
+			t.Errorf("got %d answers, want 2", answers)
+		}
+		time.Sleep(time.Second) // for the last batch to end
+	})
+}
+
 func TestAFullRunnerSaysSo(t *testing.T) {
 	desk, refused := NewDesk(new(frailView), redact.Safe), 0
 	for range maxQueued + 1 {
